@@ -1,0 +1,125 @@
+// Package spool holds bytes of any size in bounded memory.
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+)
+
+const (
+	blockSize = 32 << 10
+	maxBlocks = 4 << 20 / blockSize
+)
+
+type block = [blockSize]byte
+
+var blocks = sync.Pool{New: func() any { return new(block) }}
+
+// A Buffer keeps up to 4 MiB in pooled memory, and the rest in a temporary file
+// that has no name. The zero value is empty. Reads may run concurrently with
+// each other, but not with Write or Close.
+type Buffer struct {
+	file    *os.File // holds the first spilled bytes
+	spilled int64
+	named   bool     // the system could not remove the file while it is open
+	blocks  []*block // hold the next held bytes
+	held    int
+}
+
+// Size returns the number of bytes written.
+func (b *Buffer) Size() int64 { return b.spilled + int64(b.held) }
+
+// Write appends p. It fails only if the temporary file does.
+func (b *Buffer) Write(p []byte) (n int, err error) {
+	for n < len(p) {
+		if b.held == maxBlocks*blockSize {
+			if err := b.spill(); err != nil {
+				return n, fmt.Errorf("spooling to a temporary file (TMPDIR chooses where): %w", err)
+			}
+		}
+		if b.held == len(b.blocks)*blockSize {
+			b.blocks = append(b.blocks, blocks.Get().(*block))
+		}
+		copied := copy(b.blocks[b.held/blockSize][b.held%blockSize:], p[n:])
+		b.held += copied
+		n += copied
+	}
+	return n, nil
+}
+
+// spill moves the blocks, which are all full, to the file.
+func (b *Buffer) spill() (err error) {
+	if b.file == nil {
+		if b.file, err = os.CreateTemp("", "holdfast-spool-"); err != nil {
+			return err
+		}
+		b.named = os.Remove(b.file.Name()) != nil
+	}
+	for i, block := range b.blocks {
+		if _, err := b.file.WriteAt(block[:], b.spilled+int64(i)*blockSize); err != nil {
+			return err
+		}
+	}
+	b.spilled, b.held = b.Size(), 0
+	return nil
+}
+
+// ReadAt implements [io.ReaderAt].
+func (b *Buffer) ReadAt(p []byte, off int64) (n int, err error) {
+	if off < 0 {
+		return 0, errors.New("spool: negative offset")
+	}
+	if off < b.spilled {
+		if n, err = b.file.ReadAt(p[:min(int64(len(p)), b.spilled-off)], off); err != nil {
+			return n, err
+		}
+	}
+	for n < len(p) {
+		at := off + int64(n) - b.spilled
+		if at >= int64(b.held) {
+			return n, io.EOF
+		}
+		n += copy(p[n:], b.from(int(at)))
+	}
+	return n, nil
+}
+
+// from returns the held bytes from at to the end of their block.
+func (b *Buffer) from(at int) []byte {
+	i := at / blockSize
+	return b.blocks[i][at%blockSize : min(blockSize, b.held-i*blockSize)]
+}
+
+// Reader returns a reader of what has been written so far.
+func (b *Buffer) Reader() *io.SectionReader { return io.NewSectionReader(b, 0, b.Size()) }
+
+// WriteTo writes the whole content to w, and keeps it.
+func (b *Buffer) WriteTo(w io.Writer) (n int64, err error) {
+	if b.spilled > 0 {
+		n, err = io.Copy(w, io.NewSectionReader(b.file, 0, b.spilled))
+	}
+	for at := 0; at < b.held && err == nil; at += blockSize {
+		var written int
+		written, err = w.Write(b.from(at))
+		n += int64(written)
+	}
+	return n, err
+}
+
+// Close frees the memory and the file, and leaves the buffer empty.
+func (b *Buffer) Close() (err error) {
+	for _, block := range b.blocks {
+		blocks.Put(block)
+	}
+	if b.file != nil {
+		err = b.file.Close()
+	}
+	if b.named {
+		err = errors.Join(err, os.Remove(b.file.Name()))
+	}
+	*b = Buffer{}
+	return err
+}
