@@ -1,0 +1,213 @@
+package blobstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// folder is a store in a local directory. Every path goes through os.Root, so
+// that neither a key nor a planted link leads out of it.
+type folder struct {
+	dir string // absolute
+
+	sweep   sync.Once
+	durable sync.Map // directories whose own names are known to be on disk
+}
+
+// readFlags keep open from waiting for the other end of a FIFO.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+func openFolder(dir string) (Store, error) {
+	if dir == "" {
+		return nil, fmt.Errorf("%w: it names no directory", ErrBadURL)
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if st, err := os.Stat(dir); err == nil && !st.IsDir() {
+		return nil, fmt.Errorf("%w: %s is a file, not a directory", ErrBadURL, dir)
+	}
+	return &folder{dir: dir}, nil
+}
+
+func (f *folder) String() string { return f.dir }
+
+func (f *folder) Close() error { return nil }
+
+func (f *folder) Features(context.Context) (Features, error) { return Features{}, nil }
+
+func (f *folder) Get(ctx context.Context, key string) (*Object, error) {
+	return f.open(ctx, key, 0, -1)
+}
+
+func (f *folder) GetRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error) {
+	if offset < 0 {
+		return nil, f.fail("reading", key, fmt.Errorf("negative offset %d", offset))
+	}
+	obj, err := f.open(ctx, key, offset, length)
+	if err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
+
+func (f *folder) open(ctx context.Context, key string, offset, length int64) (*Object, error) {
+	obj := &Object{ReadCloser: io.NopCloser(strings.NewReader(""))}
+	err := f.within(ctx, key, func(root *os.Root) error {
+		st, err := root.Lstat(key)
+		if err != nil {
+			return err
+		}
+		if obj.Info = fileInfo(st); !st.Mode().IsRegular() {
+			return nil
+		}
+		file, err := root.OpenFile(key, readFlags, 0)
+		if err != nil {
+			return err
+		}
+		// The name may have been given to another file meanwhile.
+		if st, err = file.Stat(); err != nil {
+			return errors.Join(err, file.Close())
+		}
+		obj.Info = fileInfo(st)
+		offset = min(offset, obj.Size)
+		if length < 0 || length > obj.Size-offset {
+			length = obj.Size - offset
+		}
+		obj.ReadCloser = struct {
+			io.Reader
+			io.Closer
+		}{io.NewSectionReader(file, offset, length), file}
+		return nil
+	})
+	if err != nil {
+		return nil, f.fail("reading", key, err)
+	}
+	return obj, nil
+}
+
+func (f *folder) Stat(ctx context.Context, key string) (info Info, err error) {
+	err = f.within(ctx, key, func(root *os.Root) error {
+		st, err := root.Lstat(key)
+		if err == nil {
+			info = fileInfo(st)
+		}
+		return err
+	})
+	return info, f.fail("reading", key, err)
+}
+
+// fileInfo shows a directory, link, FIFO or device as an empty object. It
+// takes up its key like any other junk, and is no reason to stop.
+func fileInfo(st fs.FileInfo) Info {
+	info := Info{Modified: st.ModTime()}
+	if st.Mode().IsRegular() {
+		info.Size = st.Size()
+	}
+	info.ETag = fmt.Sprintf("%x-%x", info.Modified.UnixNano(), info.Size)
+	info.Version = info.ETag
+	return info
+}
+
+func (f *folder) List(ctx context.Context, dir string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		keys, err := f.readDir(ctx, dir)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			yield("", f.fail("listing", dir, err))
+			return
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
+			if !yield(key, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (f *folder) readDir(ctx context.Context, dir string) (keys []string, err error) {
+	name, ok := strings.CutSuffix(dir, "/")
+	if dir == "" {
+		name = "."
+	} else if !ok {
+		return nil, errors.New(`a folder's name must end in "/"`)
+	} else if err := checkKey(name); err != nil {
+		return nil, err
+	}
+	err = f.inRoot(ctx, func(root *os.Root) error {
+		d, err := root.OpenFile(name, readFlags, 0)
+		if err != nil {
+			return err
+		}
+		defer d.Close()
+		for {
+			entries, err := d.ReadDir(1024)
+			for _, e := range entries {
+				if e.IsDir() {
+					keys = append(keys, dir+e.Name()+"/")
+				} else if !strings.HasPrefix(e.Name(), tempPrefix) {
+					keys = append(keys, dir+e.Name())
+				}
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	})
+	return keys, err
+}
+
+func checkKey(key string) error {
+	if key == "." || path.Clean(key) != key || !filepath.IsLocal(key) || strings.HasPrefix(path.Base(key), tempPrefix) {
+		return errors.New("not a valid key")
+	}
+	return nil
+}
+
+// within is inRoot for work on one key.
+func (f *folder) within(ctx context.Context, key string, do func(*os.Root) error) error {
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	return f.inRoot(ctx, do)
+}
+
+// inRoot runs do, and turns a missing file or root into ErrNotFound. The root
+// is opened anew each time, since it may come into being at any moment.
+func (f *folder) inRoot(ctx context.Context, do func(*os.Root) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrNotFound
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err = do(root); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return ErrNotFound
+	}
+	return err
+}
+
+func (f *folder) fail(doing, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %q in %s: %w", doing, key, f, err)
+}
