@@ -21,6 +21,8 @@ var (
 	ErrTooDeep   = errors.New("nested deeper than 256 levels")
 )
 
+var errTooLong = errors.New("a JSON value of 2 GiB or more")
+
 // An Error says what is wrong with a text, and at which byte.
 type Error struct {
 	Offset int

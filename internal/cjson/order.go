@@ -7,44 +7,70 @@ import (
 	"unicode/utf16"
 )
 
-// A member is a key and its value in the flat text.
-type member struct {
-	start, colon, end int
-	closed            int // how many unsorted objects had closed by its end
+// An extent is a stretch of the flat text, usually a key with its value.
+type extent struct {
+	start, end int32
+	closed     int32 // how many unsorted objects had closed by its end
 }
-
-// An extent is a stretch of the flat text.
-type extent struct{ start, end, closed int }
 
 // An unsorted object has its members at flat[start:end], and belongs in the
 // order of moved[first:last].
 type unsorted struct {
-	start, end  int
-	first, last int
-	before      int // how many unsorted objects had closed by its start
+	start, end  int32
+	first, last int32
+	before      int32 // how many unsorted objects had closed by its start
 }
 
-// order checks the keys of the object that closes at src[i].
-func (s *Scanner) order(members []member, before, i int) {
-	flat := s.flatText(i)
-	compare := func(a, b member) int { return compareKeys(flat[a.start+1:a.colon-1], flat[b.start+1:b.colon-1]) }
-	sorted := true
-	for n := 1; n < len(members) && sorted; n++ {
-		sorted = compare(members[n-1], members[n]) < 0
+// order notes how to sort the object that closes at src[i]. Its keys are
+// compared only if their shape is new.
+func (s *Scanner) order(members []extent, keys *shape, before, i int) int {
+	if s.overflows(i) {
+		return failed
 	}
-	if sorted {
-		return
-	}
-	o := unsorted{start: members[0].start, end: len(flat), first: len(s.moved), before: before}
-	slices.SortFunc(members, compare)
-	for n, m := range members {
-		if n > 0 && s.err == nil && compare(members[n-1], m) == 0 {
-			s.flaw(i, fmt.Errorf("duplicate key %.64q", flat[m.start+1:m.colon-1]))
+	first := len(s.moved)
+	if keys.order != nil {
+		for _, n := range keys.order {
+			s.moved = append(s.moved, members[n])
 		}
-		s.moved = append(s.moved, extent{m.start, m.end, m.closed})
+	} else if !s.sort(members, keys, i) {
+		return i + 1
 	}
-	o.last = len(s.moved)
-	s.unsorted = append(s.unsorted, o)
+	s.unsorted = append(s.unsorted, unsorted{
+		members[0].start, int32(i + s.shift), int32(first), int32(len(s.moved)), int32(before),
+	})
+	return i + 1
+}
+
+// sort appends the members to moved in the order of their keys, and reports
+// true, unless they are in that order already.
+func (s *Scanner) sort(members []extent, keys *shape, i int) bool {
+	flat := s.flatText(i)
+	compare := func(a, b extent) int { return compareKeys(flat[a.start+1:], flat[b.start+1:]) }
+	firstUnordered := func(list []extent) int {
+		for n := 1; n < len(list); n++ {
+			if compare(list[n-1], list[n]) >= 0 {
+				return n
+			}
+		}
+		return -1
+	}
+	if firstUnordered(members) < 0 {
+		keys.sorted = keys.known()
+		return false
+	}
+
+	s.moved = append(s.moved, members...)
+	sorted := s.moved[len(s.moved)-len(members):]
+	slices.SortFunc(sorted, compare)
+	switch n := firstUnordered(sorted); {
+	case s.err != nil:
+	case n >= 0:
+		key := flat[sorted[n].start:]
+		s.flaw(i, fmt.Errorf("duplicate key %.64q", key[1:skipString(key, 0)-1]))
+	case keys.known():
+		s.shapes.learnOrder(keys, members, sorted)
+	}
+	return true
 }
 
 // inOrder returns the flat text with every object's members sorted.
@@ -53,7 +79,7 @@ func (s *Scanner) inOrder(flat []byte) []byte {
 		return flat
 	}
 	s.out = slices.Grow(s.out[:0], len(flat))[:len(flat)]
-	s.place(s.out, flat, extent{0, len(flat), len(s.unsorted)})
+	s.place(s.out, flat, extent{0, int32(len(flat)), int32(len(s.unsorted))})
 	return s.out
 }
 
@@ -75,32 +101,49 @@ func (s *Scanner) place(out, flat []byte, e extent) {
 	copy(out, flat[e.start:e.end])
 }
 
-// compareKeys orders the insides of two canonical strings by UTF-16 code unit.
+// compareKeys orders two canonical strings by UTF-16 code unit. Each is given
+// from after its opening quote, and read up to its closing one.
 func compareKeys(a, b []byte) int {
-	for len(a) > 0 && len(b) > 0 {
-		x, n := decodeChar(a)
-		y, m := decodeChar(b)
-		if x != y {
+	for {
+		if c := a[0]; c == b[0] && isPlain(c) {
+			a, b = a[1:], b[1:]
+			continue
+		}
+		x, n := keyChar(a)
+		y, m := keyChar(b)
+		if x != y || x < 0 {
 			// A lone surrogate can equal the first half of a pair. What follows
 			// it then decides, and that is never a second half.
-			x1, x2 := units(x, a[n:])
-			y1, y2 := units(y, b[m:])
-			return cmp.Or(cmp.Compare(x1, y1), cmp.Compare(x2, y2))
+			if order := cmp.Compare(firstUnit(x), firstUnit(y)); order != 0 || x < 0 {
+				return order
+			}
+			return cmp.Compare(secondUnit(x, a[n:]), secondUnit(y, b[m:]))
 		}
 		a, b = a[n:], b[m:]
 	}
-	return cmp.Compare(len(a), len(b))
 }
 
-// units returns the first two code units of r followed by rest, or -1.
-func units(r rune, rest []byte) (first, second rune) {
-	switch {
-	case r > 0xffff:
-		return utf16.EncodeRune(r)
-	case len(rest) == 0:
-		return r, -1
+// keyChar is decodeChar, but gives -1 at the closing quote.
+func keyChar(b []byte) (rune, int) {
+	if b[0] == '"' {
+		return -1, 0
 	}
-	next, _ := decodeChar(rest)
-	second, _ = units(next, nil)
-	return r, second
+	return decodeChar(b)
+}
+
+func firstUnit(r rune) rune {
+	if r > 0xffff {
+		r, _ = utf16.EncodeRune(r)
+	}
+	return r
+}
+
+// secondUnit returns the second code unit of r followed by rest.
+func secondUnit(r rune, rest []byte) rune {
+	if r > 0xffff {
+		_, r = utf16.EncodeRune(r)
+		return r
+	}
+	r, _ = keyChar(rest)
+	return firstUnit(r)
 }

@@ -20,8 +20,10 @@ func skipPlain(src []byte, i int) int {
 			return i + bits.TrailingZeros64(stop)/8
 		}
 	}
-	for i < len(src) && src[i]-' ' < 0x60 && src[i] != '"' && src[i] != '\\' {
+	for i < len(src) && isPlain(src[i]) {
 		i++
 	}
 	return i
 }
+
+func isPlain(c byte) bool { return c-' ' < 0x60 && c != '"' && c != '\\' }

@@ -5,8 +5,8 @@ import (
 	"math"
 )
 
-// A Scanner canonicalises one value after another, reusing its memory. The
-// zero value is ready for use.
+// A Scanner canonicalises one value after another, reusing its memory and what
+// it has learnt of their shapes.
 type Scanner struct {
 	src   []byte
 	exact bool
@@ -19,10 +19,14 @@ type Scanner struct {
 	copied int
 	shift  int
 
-	open     []member   // members of the objects being read
+	open     []extent   // members of the objects being read
 	unsorted []unsorted // objects to put in order, as they closed
 	moved    []extent   // their members, in order
 	out      []byte
+
+	shapes shapes
+	found  [maxFields]extent // the watched members
+	whole  []byte            // the flat text that they lie in
 }
 
 // failed is the index that a scanning method returns once s.err is final.
@@ -35,25 +39,36 @@ const failed = math.MaxInt
 // An error is an [*Error]. If it left the value's extent beyond doubt, as a
 // duplicate key does, end is set all the same; otherwise it is 0.
 func (s *Scanner) Scan(src []byte, start int) (text []byte, end int, err error) {
-	s.src, s.err = src, nil
+	s.src, s.err, s.found = src, nil, [maxFields]extent{}
 	s.flat, s.copied, s.shift = s.flat[:0], start, -start
 	s.open, s.unsorted, s.moved = s.open[:0], s.unsorted[:0], s.moved[:0]
 
-	if end = s.value(start, 0); end == failed {
+	if end = s.value(start, 0, s.shapes.root()); end == failed || s.overflows(end) {
 		return nil, 0, s.err
 	}
 	if s.err != nil {
 		return nil, end, s.err
 	}
-	return s.inOrder(s.flatText(end)), end, nil
+	s.whole = s.flatText(end)
+	return s.inOrder(s.whole), end, nil
 }
 
 // Release lets go of the last input, and of memory that a huge one took.
 func (s *Scanner) Release() {
-	s.src = nil
+	s.src, s.whole = nil, nil
 	if cap(s.flat)+cap(s.out) > 1<<20 || cap(s.open)+cap(s.moved) > 1<<14 {
-		*s = Scanner{}
+		s.flat, s.out, s.open, s.unsorted, s.moved = nil, nil, nil, nil, nil
 	}
+}
+
+// overflows ends the scan if the flat text up to src[i] is too long for an
+// extent to describe.
+func (s *Scanner) overflows(i int) bool {
+	if i+s.shift < math.MaxInt32 {
+		return false
+	}
+	s.err = &Error{i, errTooLong}
+	return true
 }
 
 // flatText returns the flat text of everything before src[i].
@@ -102,7 +117,7 @@ func (s *Scanner) dropSpace(i int) int {
 	return s.resume(SkipSpace(s.src, i))
 }
 
-func (s *Scanner) value(i, depth int) int {
+func (s *Scanner) value(i, depth int, under *shape) int {
 	switch c := peek(s.src, i); {
 	case c == '"':
 		return s.string(i)
@@ -112,7 +127,7 @@ func (s *Scanner) value(i, depth int) int {
 		s.err = &Error{i, ErrTooDeep}
 		return failed
 	case c == '{':
-		return s.object(i, depth+1)
+		return s.object(i, depth+1, under)
 	case c == '[':
 		return s.array(i, depth+1)
 	case c == 't':
@@ -139,7 +154,7 @@ func (s *Scanner) array(i, depth int) int {
 		return i + 1
 	}
 	for {
-		i = s.space(s.value(i, depth))
+		i = s.space(s.value(i, depth, s.shapes.elements()))
 		switch peek(s.src, i) {
 		case ',':
 			i = s.space(i + 1)
@@ -147,37 +162,6 @@ func (s *Scanner) array(i, depth int) int {
 			return i + 1
 		default:
 			return s.unexpected(i, "after an array element")
-		}
-	}
-}
-
-func (s *Scanner) object(i, depth int) int {
-	base, before := len(s.open), len(s.unsorted)
-	if i = s.space(i + 1); peek(s.src, i) == '}' {
-		return i + 1
-	}
-	for {
-		if peek(s.src, i) != '"' {
-			return s.unexpected(i, "where a key should start")
-		}
-		m := member{start: i + s.shift}
-		i = s.string(i)
-		m.colon = i + s.shift
-		if i = s.space(i); peek(s.src, i) != ':' {
-			return s.unexpected(i, "after a key")
-		}
-		i = s.space(s.value(s.space(i+1), depth))
-		m.end, m.closed = i+s.shift, len(s.unsorted)
-		s.open = append(s.open, m)
-		switch peek(s.src, i) {
-		case ',':
-			i = s.space(i + 1)
-		case '}':
-			s.order(s.open[base:], before, i)
-			s.open = s.open[:base]
-			return i + 1
-		default:
-			return s.unexpected(i, "after an object member")
 		}
 	}
 }

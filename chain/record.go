@@ -1,0 +1,188 @@
+package chain
+
+import (
+	"crypto/sha256"
+	"hash"
+	"math"
+	"strconv"
+	"sync"
+
+	"github.com/holdfast-audit/holdfast/internal/cjson"
+)
+
+// A Record is one link of a chain.
+type Record struct {
+	Seq            int64
+	Hash, PrevHash Hash
+	RunID          string // as Run.ID
+	EventType      string
+	Time           float64 // Unix milliseconds; 0 if timestamp is no number
+	// Text is the canonical record, with its hash. From Segment.Records, it is
+	// valid until the next record.
+	Text []byte
+}
+
+// ParseRecord checks one record's own hash, which says nothing of its place in
+// a chain. An error is an [*Error].
+func ParseRecord(text []byte) (Record, error) {
+	p := newParser(Options{Text: true}, standard)
+	defer p.release()
+	p.hold(text)
+	if err := p.record(); err != nil {
+		return Record{}, err
+	}
+	if err := p.end("after the record"); err != nil {
+		return Record{}, err
+	}
+	var prev Hash
+	switch r := &p.own; {
+	case !r.object:
+		return Record{}, refuse(Broken, notObject)
+	case r.seq < 0:
+		return Record{}, refuse(Broken, "the record's seq is not a whole number")
+	case prev.UnmarshalText(r.prevHash[:]) != nil:
+		return Record{}, brokenAt(r.seq, 0, "prevHash is not a hash")
+	case !r.intact:
+		return Record{}, brokenAt(r.seq, 0, wrongHash)
+	}
+	r := p.own.export()
+	r.Text = append([]byte(nil), r.Text...)
+	return r, nil
+}
+
+const (
+	notObject = "the record is not an object"
+	wrongHash = "hash does not match the record; it was changed after it was written"
+)
+
+// unattributed is the canonical run id of a record that names none.
+var unattributed = []byte(`"unattributed"`)
+
+// facts are what an element of "records" says when taken alone.
+type facts struct {
+	object    bool
+	intact    bool  // its hash member is right
+	canonical bool  // so was its spelling
+	seq       int64 // -1 if it is no whole number
+	time      float64
+	size      int // of its canonical text
+	hash      Hash
+	hashText  hexHash
+	prevHash  hexHash // zero bytes unless it is a string of that length
+
+	// Canonical text, in the memory of the input or of the examiner.
+	text, runID, eventType []byte
+	labels                 [3][]byte // sessionId, principal, tenant; with Options.Describe
+}
+
+func (f *facts) export() Record {
+	r := Record{Seq: f.seq, Hash: f.hash, Text: f.text}
+	_ = r.PrevHash.UnmarshalText(f.prevHash[:]) // it has been checked
+	r.RunID, _ = cjson.String(f.runID)
+	r.EventType, _ = cjson.String(f.eventType)
+	if !math.IsNaN(f.time) {
+		r.Time = f.time
+	}
+	return r
+}
+
+// An examiner canonicalises and hashes records.
+type examiner struct {
+	cjson.Scanner
+	sha hash.Hash
+
+	hash, prevHash, seq, timestamp, eventType, runID cjson.Field
+	labels                                           [3]cjson.Field
+}
+
+var examiners = sync.Pool{New: func() any {
+	e := &examiner{sha: sha256.New()}
+	e.hash, e.prevHash = e.Watch(cjson.Top, "hash"), e.Watch(cjson.Top, "prevHash")
+	e.seq, e.timestamp = e.Watch(cjson.Top, "seq"), e.Watch(cjson.Top, "timestamp")
+	e.eventType = e.Watch(cjson.Top, "eventType")
+	meta := e.Watch(cjson.Top, "meta")
+	e.runID = e.Watch(meta, "runId")
+	e.labels = [3]cjson.Field{e.Watch(meta, "sessionId"), e.Watch(meta, "principal"), e.Watch(meta, "tenant")}
+	return e
+}}
+
+func (e *examiner) release() {
+	e.Release()
+	examiners.Put(e)
+}
+
+// examine fills in f for the value just scanned, given its text and spelling.
+func (e *examiner) examine(f *facts, text, raw []byte, o Options) {
+	f.text, f.size = text, len(text)
+	f.object, f.canonical = text[0] == '{', &text[0] == &raw[0]
+	f.seq, f.time = wholeNumber(e.Value(e.seq)), number(e.Value(e.timestamp))
+	f.eventType = e.Value(e.eventType)
+	if f.runID = e.Value(e.runID); !isString(f.runID) {
+		f.runID = unattributed
+	}
+	if o.Describe {
+		for i, label := range e.labels {
+			f.labels[i] = e.Value(label)
+		}
+	}
+
+	prevHash, stated := hashString(e.Value(e.prevHash)), hashString(e.Value(e.hash))
+	if prevHash == nil {
+		f.prevHash, f.intact = hexHash{}, false
+		return
+	}
+	if f.prevHash = *prevHash; stated == nil {
+		f.intact = false
+		return
+	}
+	// prevHash sorts after hash, so there is a comma to leave out with it.
+	start, end := e.Locate(e.hash)
+	e.sha.Reset()
+	e.sha.Write(text[:start])
+	e.sha.Write(text[end+1:])
+	e.sha.Sum(f.hash[:0])
+	f.hashText.set(&f.hash)
+	f.intact = f.hashText == *stated
+}
+
+func isString(value []byte) bool { return len(value) > 0 && value[0] == '"' }
+
+// hashString returns the inside of a string as long as a hash, or nil.
+func hashString(value []byte) *hexHash {
+	if len(value) != len(hexHash{})+2 || value[0] != '"' {
+		return nil
+	}
+	return (*hexHash)(value[1:])
+}
+
+// maxWhole is where doubles stop telling whole numbers apart.
+const maxWhole = 1 << 53
+
+// wholeNumber returns a canonical value in [0, 2^53), or -1 for any other.
+func wholeNumber(value []byte) (n int64) {
+	if len(value) == 0 || len(value) > 16 {
+		return -1
+	}
+	for _, c := range value {
+		if c-'0' > 9 {
+			return -1
+		}
+		n = n*10 + int64(c-'0')
+	}
+	if n >= maxWhole {
+		return -1
+	}
+	return n
+}
+
+// number returns a canonical value as a double, or NaN if it is no number.
+func number(value []byte) float64 {
+	if n := wholeNumber(value); n >= 0 {
+		return float64(n)
+	}
+	if len(value) == 0 || value[0] != '-' && value[0]-'0' > 9 {
+		return math.NaN()
+	}
+	f, _ := strconv.ParseFloat(string(value), 64) // it is canonical
+	return f
+}

@@ -1,0 +1,163 @@
+package chain
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+
+	"github.com/holdfast-audit/holdfast/internal/cjson"
+	"github.com/holdfast-audit/holdfast/internal/spool"
+)
+
+// A Span is a segment's place in its chain and in time.
+type Span struct {
+	ChainHead, FinalHash Hash
+	FirstHash            Hash // of the first record; zero if there is none
+	FirstSeq, Count      int64
+	// From and To enclose the records' numeric timestamps, in whole Unix
+	// milliseconds within ±2^53. Both are 0 if no record has one.
+	From, To int64
+}
+
+// A Segment is a bundle that has passed every check.
+type Segment struct {
+	Span
+	// ID is the SHA-256 of the canonical bundle without its "records" member.
+	// Through finalHash it stands for the records too.
+	ID      Hash
+	Library string // header.library.name
+	Size    int64  // of the canonical bundle
+	Runs    []Run  // by first appearance; with Options.Runs
+	Hashes  []Hash // of every record; with Options.Hashes
+
+	Canonical bool // the input was canonical, byte for byte
+	Line      int  // where it starts in its input, from 1
+	InArray   bool // it is an element of a top-level array
+	follows   bool // and not the first
+
+	outline outline      // with Options.Text
+	records spool.Buffer // likewise: canonical, with commas between them
+}
+
+// A Run is one run's share of a segment.
+type Run struct {
+	ID       string // meta.runId if that is a string, else "unattributed"
+	Count    int64
+	Digest   Hash  // see RunDigest
+	From, To int64 // as in Span
+
+	// With Options.Describe: what its audit.genesis record says, and the
+	// distinct values of meta.sessionId, meta.principal and meta.tenant.
+	Agent, PayloadMode            string
+	Sessions, Principals, Tenants []string
+}
+
+// Options say what to keep of each segment. They never change what is checked.
+type Options struct {
+	Text     bool // the canonical text; the segment must then be closed
+	Runs     bool // Segment.Runs
+	Hashes   bool // Segment.Hashes
+	Describe bool // Segment.Runs, with who and what each run was for
+}
+
+var errNoText = errors.New("the segment was read without Options.Text, or is closed")
+
+// WriteTo writes the canonical bundle, with no newline. It needs Options.Text.
+func (s *Segment) WriteTo(w io.Writer) (int64, error) {
+	if s.outline.text == nil {
+		return 0, errNoText
+	}
+	return s.outline.write(w, &s.records)
+}
+
+// Records yields the records in order. It needs Options.Text.
+func (s *Segment) Records() iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		if s.outline.text == nil {
+			yield(Record{}, errNoText)
+			return
+		}
+		p := newParser(Options{Text: true}, standard)
+		defer p.release()
+		p.stream(s.records.Reader(), false)
+		for range s.Count {
+			err := p.record()
+			if err == nil && !p.own.intact {
+				err = errors.New("the segment's temporary file has been damaged")
+			}
+			if err != nil {
+				yield(Record{}, err)
+				return
+			}
+			if !yield(p.own.export(), nil) {
+				return
+			}
+			p.peek()
+			p.pos++ // the comma
+		}
+	}
+}
+
+// WriteSlice writes the records with fromSeq <= seq < toSeq as a valid canonical
+// bundle of their own. It needs Options.Text.
+func (s *Segment) WriteSlice(w io.Writer, fromSeq, toSeq int64) error {
+	end := s.FirstSeq + s.Count
+	if fromSeq < s.FirstSeq || toSeq < fromSeq || toSeq > end {
+		return fmt.Errorf("seq range [%d, %d) is not within the segment's [%d, %d)", fromSeq, toSeq, s.FirstSeq, end)
+	}
+	// finalHash is written before the records, so find the bounds first.
+	head, final := s.ChainHead, s.ChainHead
+	var from, to int64
+	for r, err := range s.Records() {
+		if err != nil {
+			return err
+		}
+		if r.Seq >= toSeq {
+			break
+		}
+		final, to = r.Hash, to+int64(len(r.Text))+1
+		if r.Seq < fromSeq {
+			head, from = final, to
+		}
+	}
+
+	header := replaceMembers(cjson.Get(s.outline.text, "header"), map[string][]byte{
+		"chainHead":   cjson.AppendString(nil, head.String()),
+		"firstSeq":    strconv.AppendInt(nil, fromSeq, 10),
+		"recordCount": strconv.AppendInt(nil, toSeq-fromSeq, 10),
+	})
+	text := replaceMembers(s.outline.text, map[string][]byte{
+		"header":    header,
+		"finalHash": cjson.AppendString(nil, final.String()),
+	})
+	slice := outline{text, s.outline.at + len(text) - len(s.outline.text)}
+	records := io.NewSectionReader(&s.records, from, max(to-from-1, 0))
+	_, err := slice.write(w, bufio.NewReader(records))
+	return err
+}
+
+// replaceMembers returns a canonical object with some of its values changed.
+func replaceMembers(object []byte, values map[string][]byte) []byte {
+	var members [][]byte
+	for key, value := range cjson.Members(object) {
+		if changed, ok := values[string(key)]; ok {
+			value = changed
+		}
+		members = append(members, fmt.Appendf(nil, `"%s":%s`, key, value))
+	}
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
+}
+
+// Close frees the segment's text. Its fields stay valid. It may be called more
+// than once, and on a nil segment.
+func (s *Segment) Close() error {
+	if s == nil {
+		return nil
+	}
+	s.outline = outline{}
+	return s.records.Close()
+}

@@ -1,0 +1,67 @@
+package cjson
+
+// A Field is a member that a [Scanner] looks out for, which saves its caller a
+// second pass over the text.
+type Field uint8
+
+const (
+	unwatched Field = iota
+	// Top is the scanned value itself, as the parent of its members.
+	Top
+	firstField
+
+	maxFields = 16
+)
+
+type watch struct {
+	parent Field
+	key    string // canonical, with its colon
+}
+
+// Watch makes s look out for a member of the object at parent. It must be
+// called before the first scan, and at most 14 times.
+func (s *Scanner) Watch(parent Field, key string) Field {
+	t := &s.shapes
+	if t.learnt > 0 || int(firstField)+len(t.watched) == maxFields {
+		panic("cjson: Watch called too late or too often")
+	}
+	t.watched = append(t.watched, watch{parent, string(AppendString(nil, key)) + ":"})
+	return firstField + Field(len(t.watched)-1)
+}
+
+func (t *shapes) field(parent Field, key []byte) Field {
+	for i, w := range t.watched {
+		if w.parent == parent && w.key == string(key) {
+			return firstField + Field(i)
+		}
+	}
+	return unwatched
+}
+
+// Value returns the value that the last scan found for f, or nil. It is
+// canonical, except that the members of objects keep the order of the input,
+// and valid as long as the scan's text.
+func (s *Scanner) Value(f Field) []byte {
+	m := s.found[f]
+	if m.end == 0 {
+		return nil
+	}
+	return s.whole[int(m.start)+len(s.shapes.watched[f-firstField].key) : m.end]
+}
+
+// Locate returns where a member of Top, key and value, lies in the text of the
+// last scan, which must have found it.
+func (s *Scanner) Locate(f Field) (start, end int) {
+	m := s.found[f]
+	at := m.start
+	if n := len(s.unsorted); n > 0 && s.unsorted[n-1].start == 1 {
+		at = 1
+		for _, other := range s.moved[s.unsorted[n-1].first:] {
+			if other == m {
+				break
+			}
+			at += other.end - other.start + 1
+		}
+	}
+	return int(at), int(at + m.end - m.start)
+}

@@ -1,0 +1,64 @@
+package cjson
+
+// object reads the object that opens at src[i], as the value of a key with the
+// shape under.
+func (s *Scanner) object(i, depth int, under *shape) int {
+	src := s.src
+	base, before := len(s.open), len(s.unsorted)
+	if i = s.space(i + 1); peek(src, i) == '}' {
+		return i + 1
+	}
+	for seen := &under.inner; ; {
+		start := i + s.shift
+		keys := *seen
+		if keys != nil && len(src)-i >= maxKey && keys.matches((*[maxKey]byte)(src[i:])) {
+			i += int(keys.size)
+		} else if keys, i = s.key(i, seen, under); i == failed {
+			return failed
+		}
+		seen = &keys.next
+
+		i = s.space(s.value(s.space(i), depth, keys))
+		member := extent{int32(start), int32(i + s.shift), int32(len(s.unsorted))}
+		s.open = append(s.open, member)
+		s.found[keys.field%maxFields] = member
+
+		switch peek(src, i) {
+		case ',':
+			i = s.space(i + 1)
+		case '}':
+			members := s.open[base:]
+			s.open = s.open[:base]
+			if keys.sorted {
+				return i + 1
+			}
+			return s.order(members, keys, before, i)
+		default:
+			return s.unexpected(i, "after an object member")
+		}
+	}
+}
+
+// key reads a key and its colon when they are not the likeliest to come next.
+// The list at seen has the keys that came at this point before.
+func (s *Scanner) key(start int, seen **shape, under *shape) (*shape, int) {
+	keys, room := find(seen, s.src[start:])
+	if keys != nil {
+		return keys, start + int(keys.size)
+	}
+	if peek(s.src, start) != '"' {
+		return nil, s.unexpected(start, "where a key should start")
+	}
+	from := start + s.shift
+	i := s.space(s.string(start))
+	if peek(s.src, i) != ':' {
+		return nil, s.unexpected(i, "after a key")
+	}
+	i++
+	text := s.flatText(i)[from:]
+	field := s.shapes.field(under.field, text)
+	if room && s.err == nil && string(text) == string(s.src[start:i]) {
+		return s.shapes.learn(seen, text, field), i
+	}
+	return s.shapes.unknown(field), i
+}

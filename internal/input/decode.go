@@ -1,0 +1,145 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxWindow bounds the memory that a zstd stream can ask for. Levels up to 19
+// need 8 MiB.
+const maxWindow = 32 << 20
+
+// ErrCorrupt is wrapped by the errors of a compressed stream that is damaged,
+// cut short or over the limit, as opposed to one that could not be read.
+var ErrCorrupt = errors.New("cannot decompress")
+
+var (
+	// A buffer takes a typical file in one system call.
+	buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+	gzips   = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	zstds   = sync.Pool{New: func() any {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow),
+			zstd.WithDecoderMaxMemory(maxWindow)) // only a bad option fails
+		return d
+	}}
+)
+
+// Decode returns the UTF-8 text in r, which may be compressed with gzip or zstd,
+// and may be UTF-16 if it has a byte order mark. Invalid UTF-8 is passed on as
+// it is. Closing the result frees its memory, and leaves r open.
+func Decode(r io.Reader) (io.ReadCloser, error) {
+	d := &decoder{source: watched{r: r}}
+	d.Reader = &d.source
+	magic, err := d.peek()
+	if err == nil {
+		magic, err = d.decompress(magic)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	// Plain UTF-8 is spared the transformer's small buffers.
+	if len(magic) > 0 && magic[0] >= 0xef {
+		d.Reader = transform.NewReader(d.Reader, unicode.BOMOverride(transform.Nop))
+	}
+	return d, nil
+}
+
+type decoder struct {
+	io.Reader
+	source watched
+	free   []func()
+}
+
+func (d *decoder) Close() error {
+	for _, free := range d.free {
+		free()
+	}
+	d.Reader, d.free = nil, nil
+	return nil
+}
+
+// peek returns the first bytes of what d reads so far.
+func (d *decoder) peek() ([]byte, error) {
+	b := buffers.Get().(*bufio.Reader)
+	b.Reset(d.Reader)
+	d.Reader, d.free = b, append(d.free, func() { b.Reset(nil); buffers.Put(b) })
+	magic, err := b.Peek(4)
+	if err == io.EOF {
+		err = nil
+	}
+	return magic, err
+}
+
+// decompress adds the decompressor that magic calls for, and peeks again.
+func (d *decoder) decompress(magic []byte) (_ []byte, err error) {
+	s := &decompressed{source: &d.source}
+	switch {
+	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
+		z := gzips.Get().(*gzip.Reader)
+		s.r, s.format, err = z, "gzip", z.Reset(d.Reader)
+		d.free = append(d.free, func() { gzips.Put(z) })
+	case isZstd(magic):
+		z := zstds.Get().(*zstd.Decoder)
+		s.r, s.format, err = z, "zstd", z.Reset(d.Reader)
+		d.free = append(d.free, func() { _ = z.Reset(nil); zstds.Put(z) })
+	default:
+		return magic, nil
+	}
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	d.Reader = s
+	return d.peek()
+}
+
+// isZstd knows a frame, and the skippable frame that a stream may start with.
+func isZstd(magic []byte) bool {
+	return string(magic) == "\x28\xb5\x2f\xfd" || len(magic) == 4 && magic[0]>>4 == 5 && string(magic[1:]) == "\x2a\x4d\x18"
+}
+
+// A watched reader remembers its first error, and repeats it.
+type watched struct {
+	r   io.Reader
+	err error
+}
+
+func (w *watched) Read(p []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.r.Read(p)
+	}
+	return n, w.err
+}
+
+// A decompressed stream tells its own faults from those of its source.
+type decompressed struct {
+	r      io.Reader
+	format string
+	source *watched
+}
+
+func (s *decompressed) Read(p []byte) (int, error) {
+	n, err := s.r.Read(p)
+	if err != nil && err != io.EOF {
+		err = s.explain(err)
+	}
+	return n, err
+}
+
+func (s *decompressed) explain(err error) error {
+	switch {
+	case s.source.err != nil && !errors.Is(s.source.err, io.EOF):
+		return s.source.err
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return fmt.Errorf("%w zstd: its window is over 32 MiB; compress without --long or --ultra", ErrCorrupt)
+	}
+	return fmt.Errorf("%w %s: %w; is it damaged or cut short?", ErrCorrupt, s.format, err)
+}

@@ -1,0 +1,188 @@
+package input
+
+import (
+	"context"
+	"io"
+	"iter"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/parallel"
+)
+
+// An Item is a segment of a file, or else an error: a [*chain.Error] or one that
+// wraps [ErrCorrupt] if the content is refused, any other if it could not be read.
+type Item struct {
+	File    File
+	Segment *chain.Segment
+	Err     error
+}
+
+// Small files are read ahead in groups, one group to a core. A large file waits
+// its turn, and then keeps all cores busy by itself.
+const (
+	maxWorkers = 8
+	groupFiles = 64
+	groupBytes = 1 << 20
+	largeFile  = 4 << 20
+	aheadBytes = 4 << 20 // of a group's segments, however its files expand
+	aheadItems = 128
+)
+
+// Segments yields the segments and errors of the files, in order, and at least
+// one item for each file. The consumer closes the segments. If ctx ends, the
+// last item has its error.
+func Segments(ctx context.Context, files []File, stdin io.Reader, o chain.Options) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		reading, cancel := context.WithCancel(ctx)
+		defer cancel()
+		start := func(files []File) *group { return readAhead(files, reader{reading, stdin, o}) }
+		workers := min(runtime.GOMAXPROCS(0), maxWorkers)
+		for g := range parallel.Map(groups(files), workers, start, (*group).close) {
+			if !g.drain(ctx, yield) {
+				cancel()
+				return
+			}
+		}
+	}
+}
+
+func waitsItsTurn(f File) bool { return f.Size == 0 || f.Size > largeFile }
+
+func groups(files []File) iter.Seq[[]File] {
+	return func(yield func([]File) bool) {
+		for rest := files; len(rest) > 0; {
+			n, size := 1, rest[0].Size
+			for n < min(len(rest), groupFiles) && size < groupBytes && !waitsItsTurn(rest[0]) && !waitsItsTurn(rest[n]) {
+				size += rest[n].Size
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// A group is some files, of which the first items have been read.
+type group struct {
+	ready []Item
+	next  func() (Item, bool)
+	stop  func()
+}
+
+func readAhead(files []File, r reader) *group {
+	g := new(group)
+	g.next, g.stop = iter.Pull(r.items(files))
+	for held := int64(0); !waitsItsTurn(files[0]) && held < aheadBytes && len(g.ready) < aheadItems; {
+		item, ok := g.next()
+		if !ok {
+			break
+		}
+		if g.ready = append(g.ready, item); item.Segment != nil {
+			held += item.Segment.Size
+		}
+	}
+	return g
+}
+
+func (g *group) take() (item Item, ok bool) {
+	if len(g.ready) == 0 {
+		return g.next()
+	}
+	item, g.ready = g.ready[0], g.ready[1:]
+	return item, true
+}
+
+// drain yields the group's items, and reports whether to go on.
+func (g *group) drain(ctx context.Context, yield func(Item) bool) bool {
+	defer g.close()
+	for item, ok := g.take(); ok; item, ok = g.take() {
+		if err := ctx.Err(); err != nil {
+			_ = item.Segment.Close() // nobody has seen it
+			yield(Item{File: item.File, Err: err})
+			return false
+		}
+		if !yield(item) {
+			return false
+		}
+	}
+	return true
+}
+
+func (g *group) close() {
+	g.stop()
+	for _, item := range g.ready {
+		_ = item.Segment.Close() // nobody has seen it
+	}
+}
+
+type reader struct {
+	ctx   context.Context
+	stdin io.Reader
+	o     chain.Options
+}
+
+func (r reader) items(files []File) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		for _, f := range files {
+			more := true
+			err := r.open(f, func(text io.Reader) {
+				for s, err := range segmentsOf(text, r.o) {
+					if more = yield(Item{f, s, err}); !more {
+						return
+					}
+				}
+			})
+			if !more || err != nil && !yield(Item{File: f, Err: err}) {
+				return
+			}
+		}
+	}
+}
+
+// segmentsOf is the one step from a file's text to its segments.
+func segmentsOf(text io.Reader, o chain.Options) iter.Seq2[*chain.Segment, error] {
+	return chain.Read(text, o)
+}
+
+// open calls use with the decoded text of f.
+func (r reader) open(f File, use func(io.Reader)) error {
+	content := r.stdin
+	if f.Name != Stdin {
+		flags := os.O_RDONLY
+		if f.Size > 0 {
+			// It means nothing to a regular file, but saves Go four system calls.
+			flags |= syscall.O_NONBLOCK
+		}
+		file, err := os.OpenFile(f.Name, flags, 0)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		content = file
+	}
+	text, err := Decode(content)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	use(interruptible{r.ctx, text})
+	return nil
+}
+
+// An interruptible reader fails once its context has ended.
+type interruptible struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (i interruptible) Read(p []byte) (int, error) {
+	if err := i.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return i.r.Read(p)
+}
