@@ -1,0 +1,191 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"math"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+)
+
+func init() { Register(bucketDriver{}, "s3", "gs", "azblob") }
+
+type bucketDriver struct{}
+
+// A bucket is an inbox in an object store. Nothing claims an object, so every
+// receiver reads them all.
+type bucket struct {
+	store  blobstore.Store
+	poller poller
+	next   func() (string, error, bool) // the current pass's listing, or nil
+	stop   func()
+	held   sync.Map // of keys
+}
+
+// bucketRequests is how many requests run at once. As each download may keep a
+// few megabytes, it also bounds the prefetch.
+const bucketRequests = 8
+
+func openBucket(ctx context.Context, t Target) (*bucket, error) {
+	store, err := openStore(ctx, t.raw)
+	if err != nil {
+		return nil, err
+	}
+	return &bucket{store: store, poller: poller{interval: time.Second, watch: newWatchlist(t.settle)}}, nil
+}
+
+func (bucketDriver) Publisher(ctx context.Context, t Target) (Publisher, error) {
+	return openBucket(ctx, t)
+}
+
+func (bucketDriver) Consumer(ctx context.Context, t Target) (Consumer, error) {
+	return openBucket(ctx, t)
+}
+
+func (bucketDriver) Inspect(ctx context.Context, t Target) (Report, error) {
+	b, err := openBucket(ctx, t)
+	if err != nil {
+		return Report{}, err
+	}
+	defer b.Close()
+	report := Report{Kind: "bucket"}
+	for _, err := range b.keys(ctx, "") {
+		if err != nil {
+			return Report{}, err
+		}
+		report.Backlog++
+	}
+	// A producer's role may well lack the right to ask, which is no fault.
+	if features, err := b.store.Features(ctx); err == nil && features.Locks {
+		report.Warnings = append(report.Warnings,
+			"the bucket has object locks: under a default retention, archived files cannot be removed and are read again")
+	}
+	return report, nil
+}
+
+func (b *bucket) MaxBytes() int64 { return math.MaxInt64 }
+func (b *bucket) MaxHeld() int    { return 100_000 }
+
+func (b *bucket) Publish(ctx context.Context, body *io.SectionReader) error {
+	return b.store.Create(ctx, sentName(), body, blobstore.Lock{})
+}
+
+// keys lists the inbox's objects below dir.
+func (b *bucket) keys(ctx context.Context, dir string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for key, err := range b.store.List(ctx, dir) {
+			switch {
+			case err != nil:
+				yield("", err)
+				return
+			case key == dir || temporary(path.Base(key)):
+			case strings.HasSuffix(key, "/"):
+				for key, err := range b.keys(ctx, key) {
+					if !yield(key, err) || err != nil {
+						return
+					}
+				}
+			case !yield(key, nil):
+				return
+			}
+		}
+	}
+}
+
+func (b *bucket) Pull(ctx context.Context, limit int) ([]Delivery, error) {
+	return b.poller.pull(ctx, b, min(limit, bucketRequests))
+}
+
+func (b *bucket) walk(ctx context.Context, p *pass, limit int) (found []Delivery, done bool, err error) {
+	if b.next == nil {
+		b.next, b.stop = iter.Pull2(b.keys(ctx, ""))
+	}
+	var downloads sync.WaitGroup
+	var mu sync.Mutex
+	for started := 0; started < limit; {
+		key, listErr, ok := b.next()
+		if !ok || listErr != nil {
+			b.stop()
+			b.next, done, err = nil, true, listErr
+			break
+		}
+		if _, held := b.held.Load(key); held {
+			p.passedBy++
+			continue
+		}
+		started++
+		downloads.Go(func() {
+			body, info, err := download(ctx, b.store, key, io.Discard)
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil {
+				object := &bucketObject{spooled{body}, key, info}
+				b.held.Store(key, nil)
+				found = append(found, Delivery{Name: key, Receipt: object, file: object})
+			} else if !errors.Is(err, blobstore.ErrNotFound) {
+				p.skip(key, err)
+			}
+		})
+	}
+	downloads.Wait()
+	return found, done, err
+}
+
+func (b *bucket) Ack(ctx context.Context, receipts []any) error {
+	var group errgroup.Group
+	group.SetLimit(2 * bucketRequests)
+	for _, receipt := range receipts {
+		group.Go(func() error {
+			object := receipt.(*bucketObject)
+			defer b.held.Delete(object.key)
+			return b.remove(ctx, object)
+		})
+	}
+	return group.Wait()
+}
+
+// remove deletes an object if it is still what was read.
+func (b *bucket) remove(ctx context.Context, object *bucketObject) error {
+	if !sent(object.key) {
+		info, err := b.store.Stat(ctx, object.key)
+		if errors.Is(err, blobstore.ErrNotFound) {
+			return nil
+		} else if err != nil || info.Version != object.info.Version {
+			return err
+		}
+	}
+	return b.store.Delete(ctx, object.key)
+}
+
+func (b *bucket) Release(_ context.Context, receipts []any) error {
+	for _, receipt := range receipts {
+		b.held.Delete(receipt.(*bucketObject).key)
+	}
+	return nil
+}
+
+func (b *bucket) Close() error {
+	if b.next != nil {
+		b.stop()
+	}
+	return b.store.Close()
+}
+
+// A bucketObject is a downloaded object. An object appears whole or not at all.
+type bucketObject struct {
+	spooled
+	key  string
+	info blobstore.Info
+}
+
+func (o *bucketObject) length() int64 { return o.Size() }
+func (o *bucketObject) settled() bool { return true }
+func (o *bucketObject) postpone()     {}

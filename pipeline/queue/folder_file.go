@@ -1,0 +1,92 @@
+package queue
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// A folderFile is a claimed file of a folder inbox.
+type folderFile struct {
+	*os.File
+	name  string      // within the inbox
+	info  fs.FileInfo // as it was claimed
+	watch *watchlist
+	retry time.Time // when to try its removal again
+}
+
+// writers is what the system can tell about who has a file open for writing.
+type writers int
+
+const (
+	unknownWriters writers = iota
+	noWriters
+	someWriters
+)
+
+// errMayGrow means that removing a file could lose what a writer adds later.
+var errMayGrow = errors.New("the file may still be open for writing")
+
+func versionOf(info fs.FileInfo) version {
+	return version{info.Size(), info.ModTime().UnixNano()}
+}
+
+func (f *folderFile) free()         {}
+func (f *folderFile) length() int64 { return f.info.Size() }
+func (f *folderFile) postpone()     { f.watch.add(f.name, versionOf(f.info)) }
+
+func (f *folderFile) settled() bool {
+	settled, _ := f.watch.state(f.name, versionOf(f.info))
+	return settled && f.unchanged(f.Stat())
+}
+
+// unchanged reports whether the result of a stat shows the file as it was claimed.
+func (f *folderFile) unchanged(info fs.FileInfo, err error) bool {
+	return err == nil && os.SameFile(info, f.info) && versionOf(info) == versionOf(f.info)
+}
+
+// remove unlinks the file if it is still what was read. It returns nil also when
+// it leaves a changed file in place.
+func (f *folderFile) remove() error {
+	path := f.Name()
+	if sent(f.name) {
+		return ignoreMissing(os.Remove(path))
+	}
+	if info, err := os.Lstat(path); !f.unchanged(info, err) {
+		return ignoreMissing(err)
+	}
+	switch writersOf(f.File) {
+	case someWriters:
+		return errMayGrow
+	case unknownWriters:
+		if settled, _ := f.watch.state(f.name, versionOf(f.info)); !settled && !renamedLast(f.info) {
+			f.postpone()
+			return errMayGrow
+		}
+	case noWriters:
+	}
+
+	// A producer may reuse the name at any moment, so the check that counts is
+	// made under a name that nobody knows. It is an ordinary inbox name: after a
+	// crash here, the file is delivered again.
+	aside := filepath.Join(filepath.Dir(path), "requeued-"+rand.Text())
+	if err := rename(path, aside); err != nil {
+		return ignoreMissing(err)
+	}
+	if !f.unchanged(os.Lstat(aside)) || writersOf(f.File) == someWriters {
+		if os.Link(aside, path) != nil {
+			return nil // its name is taken again, so it keeps this one
+		}
+	}
+	return ignoreMissing(os.Remove(aside))
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+//go:build unix
+
+package queue
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// openClaimed opens a regular file and locks it against other receivers.
+func openClaimed(path string) (*os.File, fs.FileInfo, error) {
+	// The flags guard against a link or a pipe put there since the listing.
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		err = errClaimed // a file server holds a lease on it
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	var info fs.FileInfo
+	if errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		err = errClaimed
+	} else if info, err = f.Stat(); err == nil {
+		switch {
+		case !info.Mode().IsRegular():
+			err = errNotRegular
+		case info.Sys().(*syscall.Stat_t).Nlink == 0:
+			err = fs.ErrNotExist // its last holder removed it before letting go
+		default:
+			return f, info, nil
+		}
+	}
+	return nil, nil, errors.Join(err, f.Close())
+}
+
+// rename is [os.Rename] without its extra stat.
+func rename(from, to string) error {
+	if err := unix.Rename(from, to); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
+}
+
+// reserveFiles returns how many files a receiver may keep open, which leaves the
+// rest of the process a quarter of its descriptors.
+func reserveFiles() int {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return 128
+	}
+	n := int(max(1, min(limit.Cur/4*3, 50_000)))
+	// Linux stalls a threaded process each time its descriptor table doubles.
+	// Asking for a high number grows the table once.
+	if fd, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, n); err == nil {
+		_ = unix.Close(fd)
+	}
+	return n
+}

@@ -1,0 +1,90 @@
+package queue
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"time"
+)
+
+// A Message is a body that a [Receiver] holds until it is acknowledged or
+// released. Its methods are safe for concurrent use, except Discard.
+type Message struct {
+	name    string
+	body    body
+	size    int64
+	receipt any
+	file    inboxFile // nil on a broker
+	pointer *pointer  // set once the body has come through the overflow store
+	renewed time.Time // when its lease last began
+}
+
+// A body is a message's bytes.
+type body interface {
+	io.ReaderAt
+	// free gives up any memory or temporary file behind it.
+	free()
+}
+
+// An inboxFile is a body that its producer may still be writing.
+type inboxFile interface {
+	body
+	length() int64
+	settled() bool
+	// postpone makes the next release last until the file changes or settles.
+	postpone()
+}
+
+func newMessage(d Delivery) *Message {
+	m := &Message{name: printable(d.Name), receipt: d.Receipt, file: d.file}
+	if d.file != nil {
+		m.body, m.size = d.file, d.file.length()
+	} else {
+		m.body, m.size = memory{bytes.NewReader(d.Body)}, int64(len(d.Body))
+	}
+	return m
+}
+
+// printable escapes what a terminal or a log would act on.
+func printable(name string) string {
+	quoted := strconv.Quote(name)
+	return quoted[1 : len(quoted)-1]
+}
+
+// Name identifies the message to people: a file's path within the inbox, or the
+// broker's id. It holds no control characters.
+func (m *Message) Name() string { return m.name }
+
+// Size returns the length of the body, as it was sent.
+func (m *Message) Size() int64 { return m.size }
+
+// Open returns a new reader of the body's exact bytes, which works until the
+// message is discarded, acknowledged or released. A read error says nothing
+// about the content: release the message, do not quarantine it.
+func (m *Message) Open() *io.SectionReader { return io.NewSectionReader(m.body, 0, m.size) }
+
+// Discard frees the body of a message that has been read and is still held.
+// No reader from Open may be in use.
+func (m *Message) Discard() {
+	m.body.free()
+	m.body = discarded{}
+}
+
+// Settled reports whether the body is known to be all that its producer meant to
+// send. That is always so on a broker. In an inbox, the file must have stayed
+// unchanged for [Options.Settle]. A message that fails to parse and has not
+// settled should go to [Receiver.Defer], not into quarantine.
+func (m *Message) Settled() bool { return m.file == nil || m.file.settled() }
+
+type memory struct{ *bytes.Reader }
+
+func (memory) free() {}
+
+type discarded struct{}
+
+func (discarded) free() {}
+
+func (discarded) ReadAt([]byte, int64) (int, error) {
+	return 0, errors.New("the message's body was discarded")
+}

@@ -1,0 +1,144 @@
+package queue
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/holdfast-audit/holdfast/internal/spool"
+)
+
+// A Sender puts bodies into a queue. It is safe for concurrent use, and fastest
+// when used so.
+type Sender struct {
+	target    Target
+	publisher Publisher
+	overflow  *overflow // nil if none is configured
+
+	// encoders bounds the memory spent on compression, however many callers
+	// there are. A nil element stands for an encoder not yet made.
+	encoders chan *zstd.Encoder
+}
+
+// OpenSender connects to the queue at url. It creates a folder or a JetStream
+// stream that is missing.
+func OpenSender(ctx context.Context, url string, opts Options) (*Sender, error) {
+	driver, target, err := locate(url, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sender{target: target, encoders: make(chan *zstd.Encoder, 2*runtime.GOMAXPROCS(0))}
+	for range cap(s.encoders) {
+		s.encoders <- nil
+	}
+	if s.overflow, err = openOverflow(ctx, opts.Overflow); err != nil {
+		return nil, err
+	}
+	if s.publisher, err = driver.Publisher(ctx, target); err != nil {
+		return nil, errors.Join(target.wrap(err), s.overflow.close())
+	}
+	return s, nil
+}
+
+// Send queues the whole of body, compressed where that pays, and through the
+// overflow store if it is too big for the broker.
+//
+// When Send returns nil, the body is on disk or the broker has confirmed it.
+// After an error it may or may not be queued: the caller retries, and a worker
+// counts the records once. A broken connection is reopened by a later call.
+func (s *Sender) Send(ctx context.Context, body *io.SectionReader) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var packed spool.Buffer
+	defer packed.Close()
+	body, err := s.compress(ctx, &packed, body)
+	if err != nil {
+		return fmt.Errorf("compressing a message: %w", err)
+	}
+	if body.Size() <= s.publisher.MaxBytes() {
+		if err := s.publisher.Publish(ctx, body); !errors.Is(err, ErrTooLarge) {
+			return s.target.wrap(err)
+		}
+	}
+	if s.overflow == nil {
+		return s.target.wrap(fmt.Errorf("%w: the broker does not take %d bytes; set an overflow store on senders and workers",
+			ErrTooLarge, body.Size()))
+	}
+	message, err := s.overflow.put(ctx, body)
+	if err == nil {
+		err = s.publisher.Publish(ctx, section(message))
+	}
+	return s.target.wrap(err)
+}
+
+// Close ends the connection. No Send may be under way.
+func (s *Sender) Close() error {
+	return errors.Join(s.target.wrap(s.publisher.Close()), s.overflow.close())
+}
+
+// minCompress is the size up to which a body is not worth compressing.
+const minCompress = 1 << 10
+
+// compress returns a fresh reader of the bytes to queue: body's own, or their
+// zstd form, which it writes to packed.
+func (s *Sender) compress(ctx context.Context, packed *spool.Buffer, body *io.SectionReader) (*io.SectionReader, error) {
+	// Sent as it is, a body that reads as a pointer would be taken for one.
+	_, disguise := readPointer(rewind(body))
+	if !disguise && (body.Size() <= minCompress || compressed(body)) {
+		return rewind(body), nil
+	}
+	var encoder *zstd.Encoder
+	select {
+	case encoder = <-s.encoders:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	defer func() { s.encoders <- encoder }()
+	if encoder == nil {
+		var err error
+		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+		if err != nil {
+			return nil, err
+		}
+	}
+	encoder.ResetContentSize(packed, body.Size())
+	if _, err := encoder.ReadFrom(rewind(body)); err != nil {
+		return nil, err
+	}
+	if err := encoder.Close(); err != nil {
+		return nil, err
+	}
+	if !disguise && packed.Size() >= body.Size() {
+		return rewind(body), nil
+	}
+	return packed.Reader(), nil
+}
+
+// compressed reports whether body starts as gzip or zstd. A consumer undoes one
+// layer only.
+func compressed(body *io.SectionReader) bool {
+	var magic [4]byte
+	n, _ := body.ReadAt(magic[:], 0) // a fault shows when the body is read in full
+	return bytes.HasPrefix(magic[:n], []byte("\x1f\x8b")) || string(magic[:n]) == "\x28\xb5\x2f\xfd" ||
+		magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18" // a skippable zstd frame
+}
+
+func rewind(r *io.SectionReader) *io.SectionReader { return io.NewSectionReader(r, 0, r.Size()) }
+
+func section(b []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(b), 0, int64(len(b)))
+}
+
+// ReadBody reads all of a body for a [Publisher] whose client takes a slice.
+func ReadBody(body *io.SectionReader) ([]byte, error) {
+	data := make([]byte, body.Size())
+	_, err := io.ReadFull(body, data)
+	return data, err
+}
