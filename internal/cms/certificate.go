@@ -39,9 +39,9 @@ func ParseCertificateSet(set cryptobyte.String) (certs []*x509.Certificate, skip
 	return certs, skipped, nil
 }
 
-// ParseCertificate is x509.ParseCertificate, except that it lets pass a name
-// with a character that PrintableString forbids, as public authorities have
-// issued. The result does not point into der.
+// ParseCertificate is x509.ParseCertificate, and also reads two things that
+// public authorities have issued: a name with a character that PrintableString
+// forbids, and an RSA key labelled for PSS. The result does not point into der.
 func ParseCertificate(der []byte) (*x509.Certificate, error) {
 	der = bytes.Clone(der)
 	var tags []*byte
@@ -60,12 +60,28 @@ func ParseCertificate(der []byte) (*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	if key := pssKey(cert.RawSubjectPublicKeyInfo); key != nil {
+		cert.PublicKey, cert.PublicKeyAlgorithm = key, x509.RSA
+	}
 	// Building a chain tries every candidate's key, at a cost that grows with
 	// the square of its size.
 	if key, ok := cert.PublicKey.(*rsa.PublicKey); ok && key.N.BitLen() > maxRSABits {
 		return nil, errors.New("the certificate's RSA key is too large")
 	}
 	return cert, nil
+}
+
+// pssKey returns nil unless the key's algorithm is id-RSASSA-PSS.
+func pssKey(der cryptobyte.String) *rsa.PublicKey {
+	var info cryptobyte.String
+	var algorithm Algorithm
+	var bits []byte
+	if !der.ReadASN1(&info, asn1.SEQUENCE) || !ReadAlgorithm(&info, &algorithm) ||
+		!schemes[algorithm.oid].pss || !info.ReadASN1BitStringAsBytes(&bits) {
+		return nil
+	}
+	key, _ := x509.ParsePKCS1PublicKey(bits) // nil if malformed
+	return key
 }
 
 func names(der cryptobyte.String) (issuer, subject cryptobyte.String, ok bool) {
