@@ -1,0 +1,166 @@
+package chain
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestSegmentFacts(t *testing.T) {
+	text := bundleOf(t,
+		`"timestamp":10.5,"eventType":"audit.genesis","payload":{"payloadMode":"bounded","agent":"a"},"meta":{"runId":"r"}`,
+		`"timestamp":"no number","meta":[{"runId":"r"}],"runId":"r"`,
+		`"timestamp":-3.5,"meta":{"runId":"r","tenant":"t","sessionId":"s1","principal":7}`,
+		`"timestamp":1e300,"meta":{"runId":"\ud83d","principal":"p"}`,
+		`"meta":{"runId":"unattributed"}`,
+		`"meta":{"tenant":"t","sessionId":"s2","runId":"\u0072"}`,
+	)
+	s := parseText(t, `{"zeta":{"b":1,"a":2},"Alpha":1,`+text[1:])
+	require.Len(t, s.Hashes, 6)
+	require.Equal(t, Span{FinalHash: s.Hashes[5], FirstHash: s.Hashes[0], Count: 6, From: -4, To: 1 << 53}, s.Span)
+
+	digest := func(seqs ...uint64) Hash {
+		var list []byte
+		for _, seq := range seqs {
+			list = append(binary.BigEndian.AppendUint64(list, seq), s.Hashes[seq][:]...)
+		}
+		return sha256.Sum256(list)
+	}
+	require.Equal(t, []Run{
+		{ID: "r", Count: 3, Digest: digest(0, 2, 5), From: -4, To: 11, Agent: "a", PayloadMode: "bounded", Sessions: []string{"s1", "s2"}, Tenants: []string{"t"}},
+		{ID: "unattributed", Count: 2, Digest: digest(1, 4)},
+		{ID: "\xed\xa0\xbd", Count: 1, Digest: digest(3), From: 1 << 53, To: 1 << 53, Principals: []string{"p"}},
+	}, s.Runs)
+
+	require.Equal(t, canonicalText(t, `{"zeta":{"b":1,"a":2},"Alpha":1,`+text[1:]), textOf(t, s))
+	var members map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(textOf(t, s)), &members))
+	delete(members, "records")
+	rest, _ := json.Marshal(members)
+	require.Equal(t, Hash(sha256.Sum256(rest)), s.ID)
+}
+
+func TestRunDigestOfAnyLength(t *testing.T) {
+	var d RunDigest
+	var list []byte
+	for seq := range uint64(40) {
+		if seq%13 == 0 {
+			require.Equal(t, Hash(sha256.Sum256(list)), d.Sum())
+		}
+		h := Hash{byte(seq)}
+		d.Add(int64(seq), h)
+		list = append(binary.BigEndian.AppendUint64(list, seq), h[:]...)
+	}
+}
+
+func TestCanonicalMeansByteForByte(t *testing.T) {
+	produced := parseText(t, producedText(t, "edge-values", "000.json"))
+	require.False(t, produced.Canonical)
+	require.Equal(t, "agentfootprint", produced.Library)
+	text := textOf(t, produced)
+	require.True(t, parseText(t, text).Canonical)
+
+	final := `"finalHash":"` + produced.FinalHash.String() + `"`
+	for _, respelt := range []string{
+		" " + text,
+		text + "\n",
+		"\ufeff" + text,
+		strings.Replace(text, `"records":[`, `"records": [`, 1),
+		strings.Replace(text, `"records"`, `"r\u0065cords"`, 1),
+		strings.Replace(text, `\ud83d`, `\uD83D`, 1),
+		strings.Replace(text, `"firstSeq":0,"format":"agentfootprint.audit/1"`, `"format":"agentfootprint.audit/1","firstSeq":0`, 1),
+		strings.Replace(text[:len(text)-1], final+",", "", 1) + "," + final + "}",
+	} {
+		require.NotEqual(t, text, respelt)
+		s := parseText(t, respelt)
+		require.False(t, s.Canonical)
+		require.Equal(t, produced.ID, s.ID)
+		require.Equal(t, text, textOf(t, s))
+	}
+}
+
+func TestRecordsAndSlices(t *testing.T) {
+	s := parseText(t, `{"zeta":1,`+producedText(t, "drained", "001.json")[1:])
+	seq, link := s.FirstSeq, s.ChainHead
+	for r, err := range s.Records() {
+		require.NoError(t, err)
+		require.Equal(t, Record{seq, s.Hashes[seq-s.FirstSeq], link, s.Runs[0].ID, r.EventType, r.Time, r.Text}, r)
+		require.Contains(t, string(r.Text), `"eventType":"`+r.EventType+`"`)
+		require.InDelta(t, s.From, r.Time, float64(s.To-s.From))
+		alone, err := ParseRecord(r.Text)
+		require.NoError(t, err)
+		require.Equal(t, r, alone)
+		_, err = ParseRecord(bytes.Replace(r.Text, []byte("run-"), []byte("fun-"), 1))
+		require.ErrorContains(t, err, wrongHash)
+		seq, link = seq+1, r.Hash
+	}
+	require.Equal(t, s.FinalHash, link)
+
+	for _, cut := range [][2]int64{{0, s.Count}, {0, 0}, {0, 1}, {3, 3}, {3, 9}, {5, s.Count}, {s.Count, s.Count}} {
+		var text strings.Builder
+		require.NoError(t, s.WriteSlice(&text, s.FirstSeq+cut[0], s.FirstSeq+cut[1]))
+		slice := parseText(t, text.String())
+		require.True(t, slice.Canonical)
+		require.Equal(t, s.FirstSeq+cut[0], slice.FirstSeq)
+		require.True(t, slices.Equal(s.Hashes[cut[0]:cut[1]], slice.Hashes))
+		require.Contains(t, text.String(), `"zeta":1`)
+	}
+	require.ErrorContains(t, s.WriteSlice(io.Discard, 0, 1), "not within")
+	require.NoError(t, s.Close())
+	_, err := s.WriteTo(io.Discard)
+	require.ErrorIs(t, err, errNoText)
+}
+
+func TestParseTakesExactlyOneValue(t *testing.T) {
+	text := bundleOf(t, `"a":1`)
+	for input, want := range map[string]Code{"": Malformed, text + text: Malformed, "[" + text + "]": NotBundle, "7": NotBundle} {
+		var refusal *Error
+		_, err := Parse([]byte(input), everything)
+		require.ErrorAs(t, err, &refusal)
+		require.Equal(t, want, refusal.Code)
+	}
+	for input, want := range map[string]string{
+		`[]`: notObject, `{"seq":-1}`: "whole number", `{"seq":1}`: "prevHash", `{"a":1,"a":1}`: "duplicate", `{} {}`: "after the record",
+	} {
+		_, err := ParseRecord([]byte(input))
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestHashText(t *testing.T) {
+	for i := range 256 {
+		want, got := Hash(sha256.Sum256([]byte{byte(i)})), Hash{}
+		text, _ := want.MarshalText()
+		require.NoError(t, got.UnmarshalText(text))
+		require.Equal(t, want, got)
+		for _, bad := range [][]byte{nil, text[1:], append(text, '0'), bytes.ToUpper(text), make([]byte, 64)} {
+			require.Error(t, got.UnmarshalText(bad))
+		}
+	}
+}
+
+func TestLargeSegmentIsSpooled(t *testing.T) {
+	long := `"payload":"` + strings.Repeat("x", 3*chunkSize) + `"`
+	text := bundleOf(t, slices.Concat(slices.Repeat([]string{`"b":[{"a":1}],"a":",{"`}, 9000), []string{long, long, `"a":1`})...)
+	segments := 0
+	for s, err := range Read(strings.NewReader(text), everything) {
+		require.NoError(t, err)
+		require.True(t, canonicalText(t, text) == textOf(t, s))
+		var hashes []Hash
+		for r, err := range s.Records() {
+			require.NoError(t, err)
+			hashes = append(hashes, r.Hash)
+		}
+		require.True(t, slices.Equal(s.Hashes, hashes))
+		require.NoError(t, s.Close())
+		segments++
+	}
+	require.Equal(t, 1, segments)
+}
