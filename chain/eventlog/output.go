@@ -1,0 +1,100 @@
+package eventlog
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/holdfast-audit/holdfast/internal/link"
+	"github.com/holdfast-audit/holdfast/internal/spool"
+)
+
+// The version is that of the chaining rules, not of holdfast.
+var library = link.Library{Name: Library, Version: "1"}
+
+var errStopped = errors.New("the caller wants no more bundles")
+
+// output cuts sealed records into bundles, less those that are archived already.
+// After an error it yields nothing more.
+type output struct {
+	Options
+	yield func([]byte, error) bool
+	chain link.Chain
+	err   error
+
+	held      spool.Buffer // bundles that a later answer of Archived may cover
+	heldSizes []int
+	heldFrom  int64
+}
+
+func (o *output) seal(eventType string, time int64, meta, payload []byte) {
+	hash := o.chain.Seal(eventType, time, meta, payload)
+	if o.Archived != nil {
+		if from, ok := o.Archived(hash); ok {
+			if from <= o.heldFrom {
+				o.discardHeld()
+			}
+			o.cut(int(min(from-o.chain.FirstSeq(), int64(o.chain.Len()))))
+			o.chain.Drop(o.chain.Len())
+			return
+		}
+	}
+	if n := o.chain.Fit(o.MaxBundle); n < o.chain.Len() {
+		o.cut(n)
+	}
+}
+
+// cut makes a bundle of the first n pending records.
+func (o *output) cut(n int) {
+	if n <= 0 || o.err != nil {
+		return
+	}
+	bundle := o.chain.Bundle(n, library, o.chain.Time(n))
+	if o.Archived == nil || o.Eager {
+		o.emit(bundle)
+	} else {
+		o.hold(bundle)
+	}
+	o.chain.Drop(n)
+}
+
+func (o *output) emit(bundle []byte) {
+	if !o.yield(bundle, nil) {
+		o.err = errStopped
+	}
+}
+
+func (o *output) hold(bundle []byte) {
+	if len(o.heldSizes) == 0 {
+		o.heldFrom = o.chain.FirstSeq()
+	}
+	o.heldSizes = append(o.heldSizes, len(bundle))
+	if _, err := o.held.Write(bundle); err != nil {
+		o.err = fmt.Errorf("holding bundles back: %w", err)
+	}
+}
+
+func (o *output) discardHeld() {
+	_ = o.held.Close() // nothing in it is needed
+	o.heldSizes = nil
+}
+
+// close yields the rest of the chain. The next record starts a new one.
+func (o *output) close() error {
+	o.cut(o.chain.Len())
+	var offset int64
+	for _, size := range o.heldSizes {
+		if o.err != nil {
+			break
+		}
+		bundle := make([]byte, size)
+		if n, err := o.held.ReadAt(bundle, offset); n < size {
+			o.err = fmt.Errorf("reading held bundles: %w", err)
+			break
+		}
+		offset += int64(size)
+		o.emit(bundle)
+	}
+	o.discardHeld()
+	o.chain = link.Chain{}
+	return o.err
+}

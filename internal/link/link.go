@@ -1,0 +1,155 @@
+// Package link seals records onto an agentfootprint.audit/1 chain and writes
+// them out as canonical bundles.
+//
+// Event logs must chain to the same bytes in every release, so nothing here
+// may change what a record or a header looks like.
+package link
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"sort"
+	"strconv"
+
+	"github.com/holdfast-audit/holdfast/internal/cjson"
+)
+
+const (
+	// Genesis is the type of the record that opens a run.
+	Genesis = "audit.genesis"
+	// Unattributed is the run of an event that names none.
+	Unattributed = "unattributed"
+	// FactPrefix and an agent_audit event's kind make its record's type.
+	FactPrefix = "agent_audit."
+)
+
+// Library names the producer in a bundle's header.
+type Library struct{ Name, Version string }
+
+// Append appends l as a canonical object.
+func (l Library) Append(dst []byte) []byte {
+	dst = cjson.AppendString(append(dst, `{"name":`...), l.Name)
+	dst = cjson.AppendString(append(dst, `,"version":`...), l.Version)
+	return append(dst, '}')
+}
+
+// Chain is the growing end of a chain, and the records that are pending: sealed
+// but not yet dropped. The zero value is a new chain.
+type Chain struct {
+	head     [sha256.Size]byte // what the first pending record links to
+	firstSeq int64
+	text     []byte // the pending records, each followed by a comma
+	dropped  int64  // how many bytes came before text
+	pending  []sealed
+}
+
+type sealed struct {
+	hash [sha256.Size]byte
+	end  int64 // counted from the start of the chain
+	time int64
+}
+
+const hashMember = len(`"hash":"",`) + 2*sha256.Size
+
+// Seal adds a record and returns its hash. Meta and payload must be canonical
+// JSON, and time is in Unix milliseconds.
+func (c *Chain) Seal(eventType string, time int64, meta, payload []byte) [sha256.Size]byte {
+	prev := c.Hash(c.Len())
+
+	// What is hashed is the record without its second member. Write that after
+	// a gap, then slide the first member into the gap and put the hash behind it.
+	start := len(c.text)
+	b := append(c.text, make([]byte, hashMember)...)
+	b = append(cjson.AppendString(append(b, `{"eventType":`...), eventType), ',')
+	second := len(b)
+	b = append(append(b, `"meta":`...), meta...)
+	b = append(append(b, `,"payload":`...), payload...)
+	b = hex.AppendEncode(append(b, `,"prevHash":"`...), prev[:])
+	b = strconv.AppendInt(append(b, `","seq":`...), c.firstSeq+int64(c.Len()), 10)
+	b = cjson.AppendNumber(append(b, `,"timestamp":`...), float64(time))
+	b = append(b, '}')
+	hash := sha256.Sum256(b[start+hashMember:])
+	gap := start + copy(b[start:], b[start+hashMember:second])
+	copy(b[second-2:], `",`)
+	hex.Encode(b[gap+copy(b[gap:], `"hash":"`):], hash[:])
+
+	c.text = append(b, ',')
+	c.pending = append(c.pending, sealed{hash, c.dropped + int64(len(c.text)), time})
+	return hash
+}
+
+// Len returns the number of pending records.
+func (c *Chain) Len() int { return len(c.pending) }
+
+// FirstSeq returns the seq of the first pending record, or else of the next.
+func (c *Chain) FirstSeq() int64 { return c.firstSeq }
+
+// Hash returns the finalHash of a bundle of the first n pending records.
+func (c *Chain) Hash(n int) [sha256.Size]byte {
+	if n == 0 {
+		return c.head
+	}
+	return c.pending[n-1].hash
+}
+
+// Time returns the time of the last of the first n pending records, n > 0.
+func (c *Chain) Time(n int) int64 { return c.pending[n-1].time }
+
+// envelope is more than a bundle takes besides its records.
+const envelope = 640
+
+// Fit returns how many pending records fit into a bundle of size bytes. The
+// first always does.
+func (c *Chain) Fit(size int) int {
+	room := size - envelope
+	if len(c.text) <= room {
+		return c.Len()
+	}
+	return sort.Search(c.Len(), func(i int) bool { return i > 0 && c.size(i+1) > room })
+}
+
+func (c *Chain) size(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return int(c.pending[n-1].end - c.dropped)
+}
+
+// Bundle returns the first n pending records as a canonical bundle, in memory
+// of its own.
+func (c *Chain) Bundle(n int, lib Library, exportedAt int64) []byte {
+	records := c.text[:max(c.size(n)-1, 0)]
+	final := c.Hash(n)
+	b := make([]byte, 0, envelope)
+	b = hex.AppendEncode(append(b, `{"finalHash":"`...), final[:])
+	b = hex.AppendEncode(append(b, `","header":{"canonicalization":"afp-cjson/1","chainHead":"`...), c.head[:])
+	b = cjson.AppendNumber(append(b, `","exportedAt":`...), float64(exportedAt))
+	b = strconv.AppendInt(append(b, `,"firstSeq":`...), c.firstSeq, 10)
+	b = lib.Append(append(b, `,"format":"agentfootprint.audit/1","hashAlgorithm":"sha-256","library":`...))
+	b = strconv.AppendInt(append(b, `,"recordCount":`...), int64(n), 10)
+	return bytes.Join([][]byte{b, []byte(`},"records":[`), records, []byte(`]}`)}, nil)
+}
+
+// Drop forgets the first n pending records. The next bundle continues them.
+func (c *Chain) Drop(n int) {
+	size := c.size(n)
+	c.head = c.Hash(n)
+	c.firstSeq += int64(n)
+	c.dropped += int64(size)
+	c.text = dropFront(c.text, size, 8<<20)
+	c.pending = dropFront(c.pending, n, 64<<10)
+}
+
+// dropFront reuses the memory of s where that is cheap, and frees what a
+// backlog took, which is any capacity above keep.
+func dropFront[T any](s []T, n, keep int) []T {
+	switch rest := s[n:]; {
+	case len(rest) > n:
+		return rest
+	case cap(s) > keep:
+		return append([]T(nil), rest...)
+	default:
+		return append(s[:0], rest...)
+	}
+}
