@@ -24,6 +24,7 @@ func (p *parser) bundle(b *bundle, s *Segment) (err error) {
 	p.begin()
 	*b = bundle{tally: tally{o: p.o, segment: s}, start: p.offset()}
 	s.Line, p.flaw = p.line(p.pos), nil
+	p.own.reset() // a refused bundle may have left records that the window has not kept
 
 	if p.accept('{') {
 		err = p.bundleMembers(b)

@@ -2,7 +2,6 @@ package chain
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"iter"
 	"runtime"
@@ -29,22 +28,15 @@ type chunk struct {
 	data   []byte
 	base   int64 // the offset of data[0] in the input
 	err    error // what ended the input after data
-
-	examined []examined
-	passed   int    // how many of them lie behind the parser
-	texts    []byte // their texts that are not part of data
-}
-
-type examined struct {
-	facts
-	start, end int // in data
+	batch
 }
 
 var chunks = sync.Pool{New: func() any { return &chunk{memory: make([]byte, headroom+chunkSize)} }}
 
 func (c *chunk) release() {
 	if c != nil {
-		*c = chunk{memory: c.memory, examined: c.examined[:0], texts: c.texts[:0]}
+		c.err = nil
+		c.reset()
 		chunks.Put(c)
 	}
 }
@@ -56,53 +48,27 @@ func (c *chunk) prepend(b []byte) []byte {
 	return joined
 }
 
-// recordAt returns the examined record that starts at an offset, or nil.
-func (c *chunk) recordAt(offset int64) *examined {
-	for ; c != nil && c.passed < len(c.examined); c.passed++ {
-		switch r := &c.examined[c.passed]; {
-		case c.base+int64(r.start) == offset:
-			return r
-		case c.base+int64(r.start) > offset:
-			return nil
-		}
-	}
-	return nil
-}
-
 // examine checks whatever looks like a record: an object in an array.
 func (c *chunk) examine(o Options) {
 	e := examiners.Get().(*examiner)
 	defer e.release()
+	defer c.settle(e)
 	for i, misses := 0, 0; misses < 100; {
 		if i = nextElement(c.data, i); i < 0 {
 			return
 		}
 		text, end, err := e.Scan(c.data, i)
 		if err != nil {
-			var syntax *cjson.Error
-			errors.As(err, &syntax)
-			i, misses = max(end, syntax.Offset, i+1), misses+1
+			i, misses = max(end, errorOffset(err), i+1), misses+1
 			continue
 		}
-		c.examined = append(c.examined, examined{start: i, end: end})
-		r := &c.examined[len(c.examined)-1]
-		if e.examine(&r.facts, text, c.data[i:end], o); !r.intact {
-			c.examined = c.examined[:len(c.examined)-1]
-		} else if !r.canonical {
-			c.adopt(&r.facts, o)
+		if e.Value(e.prevHash) != nil && len(text) >= minRecord {
+			c.add(e, text, c.data[i:end], c.base+int64(i), o)
+		}
+		if c.unsettled >= batchBytes {
+			c.settle(e)
 		}
 		i = end
-	}
-}
-
-// adopt copies what the parser will need of a record out of the examiner.
-func (c *chunk) adopt(f *facts, o Options) {
-	if !o.Text && !o.Describe {
-		f.text, f.eventType = nil, nil
-	}
-	for _, b := range [...]*[]byte{&f.text, &f.runID, &f.eventType, &f.labels[0], &f.labels[1], &f.labels[2]} {
-		c.texts = append(c.texts, *b...)
-		*b = c.texts[len(c.texts)-len(*b):]
 	}
 }
 

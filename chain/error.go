@@ -64,3 +64,9 @@ func syntaxError(err error) *Error {
 	}
 	return refuse(Malformed, "invalid JSON: %v", err)
 }
+
+// errorOffset returns the byte that an error of the canonicaliser is about.
+func errorOffset(err error) int {
+	syntax, _ := errors.AsType[*cjson.Error](err)
+	return syntax.Offset
+}

@@ -19,7 +19,7 @@ type parser struct {
 	o      Options
 	limits limits
 
-	own     facts  // the last record that the parser examined itself
+	own     batch  // records that the parser examined itself
 	facts   *facts // the last record
 	flaw    *Error
 	fatal   error  // after which nothing more is read
@@ -53,8 +53,8 @@ func (p *parser) stream(r io.Reader, examineAhead bool) {
 func (p *parser) release() {
 	p.close()
 	p.examiner.release()
-	if cap(p.members) <= headroom {
-		*p = parser{members: p.members, sorted: p.sorted}
+	if p.own.reset(); cap(p.members)+cap(p.own.texts) <= chunkSize {
+		*p = parser{members: p.members, sorted: p.sorted, own: p.own}
 		parsers.Put(p)
 	}
 }
@@ -133,7 +133,7 @@ func (p *parser) value() (text, raw []byte, err error) {
 			return nil, nil, p.syntax(err)
 		case err != nil:
 			if p.flaw == nil {
-				p.flaw = p.locate(syntaxError(err), err.(*cjson.Error).Offset) //nolint:errorlint // Scan promises the type
+				p.flaw = p.locate(syntaxError(err), errorOffset(err))
 			}
 			text, _, _ = p.Scan(null, 0)
 		}
@@ -144,22 +144,6 @@ func (p *parser) value() (text, raw []byte, err error) {
 }
 
 var null = []byte("null")
-
-// record reads the next value as a record, into p.facts.
-func (p *parser) record() error {
-	p.begin()
-	if r := p.chunk.recordAt(p.offset()); r != nil && max(r.size, r.end-r.start) <= p.limits.value {
-		p.facts = &r.facts
-		p.pos += r.end - r.start
-		return nil
-	}
-	text, raw, err := p.value()
-	if err == nil {
-		p.facts = &p.own
-		p.examine(p.facts, text, raw, p.o)
-	}
-	return err
-}
 
 // end checks that the input is over, and had no flaw.
 func (p *parser) end(where string) error {
@@ -182,7 +166,7 @@ func (p *parser) syntax(err error) error {
 	if p.fatal != nil {
 		return p.fatal
 	}
-	p.pos = err.(*cjson.Error).Offset //nolint:errorlint // Scan promises the type
+	p.pos = errorOffset(err)
 	return p.locate(syntaxError(err), p.pos)
 }
 

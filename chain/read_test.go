@@ -105,7 +105,7 @@ func TestOtherCoresFindTheRecords(t *testing.T) {
 		for cut := len(text) - 400; cut < len(text); cut++ {
 			c := chunk{data: []byte(text[cut:] + second)}
 			c.examine(Options{})
-			require.Len(t, c.examined, 37)
+			require.Len(t, c.records, 37)
 		}
 	}
 }

@@ -1,11 +1,8 @@
 package chain
 
 import (
-	"crypto/sha256"
-	"hash"
 	"math"
 	"strconv"
-	"sync"
 
 	"github.com/holdfast-audit/holdfast/internal/cjson"
 )
@@ -35,7 +32,7 @@ func ParseRecord(text []byte) (Record, error) {
 		return Record{}, err
 	}
 	var prev Hash
-	switch r := &p.own; {
+	switch r := p.facts; {
 	case !r.object:
 		return Record{}, refuse(Broken, notObject)
 	case r.seq < 0:
@@ -45,7 +42,7 @@ func ParseRecord(text []byte) (Record, error) {
 	case !r.intact:
 		return Record{}, brokenAt(r.seq, 0, wrongHash)
 	}
-	r := p.own.export()
+	r := p.facts.export()
 	r.Text = append([]byte(nil), r.Text...)
 	return r, nil
 }
@@ -67,10 +64,10 @@ type facts struct {
 	time      float64
 	size      int // of its canonical text
 	hash      Hash
-	hashText  hexHash
+	hashText  hexHash // as the record states it
 	prevHash  hexHash // zero bytes unless it is a string of that length
 
-	// Canonical text, in the memory of the input or of the examiner.
+	// Canonical text, in the memory of the input or of a batch.
 	text, runID, eventType []byte
 	labels                 [3][]byte // sessionId, principal, tenant; with Options.Describe
 }
@@ -84,65 +81,6 @@ func (f *facts) export() Record {
 		r.Time = f.time
 	}
 	return r
-}
-
-// An examiner canonicalises and hashes records.
-type examiner struct {
-	cjson.Scanner
-	sha hash.Hash
-
-	hash, prevHash, seq, timestamp, eventType, runID cjson.Field
-	labels                                           [3]cjson.Field
-}
-
-var examiners = sync.Pool{New: func() any {
-	e := &examiner{sha: sha256.New()}
-	e.hash, e.prevHash = e.Watch(cjson.Top, "hash"), e.Watch(cjson.Top, "prevHash")
-	e.seq, e.timestamp = e.Watch(cjson.Top, "seq"), e.Watch(cjson.Top, "timestamp")
-	e.eventType = e.Watch(cjson.Top, "eventType")
-	meta := e.Watch(cjson.Top, "meta")
-	e.runID = e.Watch(meta, "runId")
-	e.labels = [3]cjson.Field{e.Watch(meta, "sessionId"), e.Watch(meta, "principal"), e.Watch(meta, "tenant")}
-	return e
-}}
-
-func (e *examiner) release() {
-	e.Release()
-	examiners.Put(e)
-}
-
-// examine fills in f for the value just scanned, given its text and spelling.
-func (e *examiner) examine(f *facts, text, raw []byte, o Options) {
-	f.text, f.size = text, len(text)
-	f.object, f.canonical = text[0] == '{', &text[0] == &raw[0]
-	f.seq, f.time = wholeNumber(e.Value(e.seq)), number(e.Value(e.timestamp))
-	f.eventType = e.Value(e.eventType)
-	if f.runID = e.Value(e.runID); !isString(f.runID) {
-		f.runID = unattributed
-	}
-	if o.Describe {
-		for i, label := range e.labels {
-			f.labels[i] = e.Value(label)
-		}
-	}
-
-	prevHash, stated := hashString(e.Value(e.prevHash)), hashString(e.Value(e.hash))
-	if prevHash == nil {
-		f.prevHash, f.intact = hexHash{}, false
-		return
-	}
-	if f.prevHash = *prevHash; stated == nil {
-		f.intact = false
-		return
-	}
-	// prevHash sorts after hash, so there is a comma to leave out with it.
-	start, end := e.Locate(e.hash)
-	e.sha.Reset()
-	e.sha.Write(text[:start])
-	e.sha.Write(text[end+1:])
-	e.sha.Sum(f.hash[:0])
-	f.hashText.set(&f.hash)
-	f.intact = f.hashText == *stated
 }
 
 func isString(value []byte) bool { return len(value) > 0 && value[0] == '"' }

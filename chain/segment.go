@@ -86,14 +86,14 @@ func (s *Segment) Records() iter.Seq2[Record, error] {
 		p.stream(s.records.Reader(), false)
 		for range s.Count {
 			err := p.record()
-			if err == nil && !p.own.intact {
+			if err == nil && !p.facts.intact {
 				err = errors.New("the segment's temporary file has been damaged")
 			}
 			if err != nil {
 				yield(Record{}, err)
 				return
 			}
-			if !yield(p.own.export(), nil) {
+			if !yield(p.facts.export(), nil) {
 				return
 			}
 			p.peek()

@@ -2,30 +2,57 @@ package cjson
 
 // object reads the object that opens at src[i], as the value of a key with the
 // shape under.
+//
+// This loop is where the time goes, so it handles the common case without a
+// call, and looks for whitespace only when it finds nothing else.
 func (s *Scanner) object(i, depth int, under *shape) int {
 	src := s.src
 	base, before := len(s.open), len(s.unsorted)
-	if i = s.space(i + 1); peek(src, i) == '}' {
+	if i++; peek(src, i) <= ' ' {
+		i = s.space(i)
+	}
+	if peek(src, i) == '}' {
 		return i + 1
 	}
 	for seen := &under.inner; ; {
-		start := i + s.shift
+		start := int32(i + s.shift)
 		keys := *seen
-		if keys != nil && len(src)-i >= maxKey && keys.matches((*[maxKey]byte)(src[i:])) {
+		if keys != nil && len(src)-i > maxKey && keys.matches((*[maxKey]byte)(src[i:i+maxKey])) {
 			i += int(keys.size)
 		} else if keys, i = s.key(i, seen, under); i == failed {
 			return failed
 		}
 		seen = &keys.next
 
-		i = s.space(s.value(s.space(i), depth, keys))
-		member := extent{int32(start), int32(i + s.shift), int32(len(s.unsorted))}
-		s.open = append(s.open, member)
-		s.found[keys.field%maxFields] = member
+		switch c := peek(src, i); {
+		case c == '"':
+			if i = skipBlocks(src, i+1); peek(src, i) == '"' {
+				i++
+			} else {
+				i = s.string(i)
+			}
+		case c-'1' <= 8:
+			i = s.number(i)
+		default:
+			i = s.value(i, depth, keys)
+		}
 
-		switch peek(src, i) {
+		member := extent{start, int32(i + s.shift), int32(len(s.unsorted))}
+		s.open = append(s.open, member)
+		if keys.field != unwatched {
+			s.found[keys.field] = member
+		}
+
+		c := peek(src, i)
+		if c <= ' ' {
+			i = s.space(i)
+			c = peek(src, i)
+		}
+		switch c {
 		case ',':
-			i = s.space(i + 1)
+			if i++; peek(src, i) <= ' ' {
+				i = s.space(i)
+			}
 		case '}':
 			members := s.open[base:]
 			s.open = s.open[:base]
@@ -50,7 +77,7 @@ func (s *Scanner) key(start int, seen **shape, under *shape) (*shape, int) {
 		return nil, s.unexpected(start, "where a key should start")
 	}
 	from := start + s.shift
-	i := s.space(s.string(start))
+	i := s.space(s.string(start + 1))
 	if peek(s.src, i) != ':' {
 		return nil, s.unexpected(i, "after a key")
 	}

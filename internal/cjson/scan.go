@@ -103,16 +103,13 @@ func peek(src []byte, i int) byte {
 
 // space drops any whitespace at src[i].
 func (s *Scanner) space(i int) int {
-	if peek(s.src, i) > ' ' {
-		return i
+	if uint(i) < uint(len(s.src)) && s.src[i] <= ' ' {
+		return s.dropSpace(i)
 	}
-	return s.dropSpace(i)
+	return i
 }
 
 func (s *Scanner) dropSpace(i int) int {
-	if i == failed {
-		return failed
-	}
 	s.flush(i)
 	return s.resume(SkipSpace(s.src, i))
 }
@@ -120,7 +117,7 @@ func (s *Scanner) dropSpace(i int) int {
 func (s *Scanner) value(i, depth int, under *shape) int {
 	switch c := peek(s.src, i); {
 	case c == '"':
-		return s.string(i)
+		return s.string(skipBlocks(s.src, i+1))
 	case c-'0' <= 9 || c == '-':
 		return s.number(i)
 	case (c == '{' || c == '[') && depth == MaxDepth:
@@ -136,6 +133,8 @@ func (s *Scanner) value(i, depth int, under *shape) int {
 		return s.literal(i, "false")
 	case c == 'n':
 		return s.literal(i, "null")
+	case c == ' ' || c == '\n' || c == '\r' || c == '\t':
+		return s.value(s.space(i), depth, under)
 	}
 	return s.unexpected(i, "where a value should start")
 }
@@ -157,7 +156,7 @@ func (s *Scanner) array(i, depth int) int {
 		i = s.space(s.value(i, depth, s.shapes.elements()))
 		switch peek(s.src, i) {
 		case ',':
-			i = s.space(i + 1)
+			i++
 		case ']':
 			return i + 1
 		default:

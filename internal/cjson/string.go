@@ -15,10 +15,10 @@ const (
 	shortLetters = `"\bfnrt/`
 )
 
-// string reads the string whose opening quote is src[i].
+// string reads the rest of a string, from src[i] on.
 func (s *Scanner) string(i int) int {
 	src := s.src
-	for i++; i != failed; {
+	for i != failed {
 		i = skipPlain(src, i)
 		switch c := peek(src, i); {
 		case c == '"':

@@ -1,0 +1,76 @@
+// Package hashlanes computes the SHA-256 of many short messages.
+//
+// One message is a chain of dependent steps, but sixteen fit side by side in
+// AVX-512 registers, which is over twice as fast as the processor's own SHA
+// instructions. Without AVX-512, in FIPS mode, under the purego build tag, and
+// for messages that are long or few, the work goes to crypto/sha256.
+package hashlanes
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+	"slices"
+)
+
+const (
+	blockSize   = sha256.BlockSize
+	maxMessage  = 64 * blockSize // a longer one would keep its lane after the rest are done
+	minMessages = 10             // fewer leave too many lanes idle
+)
+
+// A Batch collects messages. The zero value is empty.
+type Batch struct {
+	sums    [][sha256.Size]byte
+	waiting []message
+	padded  []byte // the waiting messages, as whole blocks
+	sha     hash.Hash
+}
+
+type message struct {
+	index      int // in sums
+	start, end int // in padded
+	size       int
+}
+
+// Add adds the message that head and tail make together.
+func (b *Batch) Add(head, tail []byte) {
+	index, size := len(b.sums), len(head)+len(tail)
+	b.sums = append(b.sums, [sha256.Size]byte{})
+	if !haveLanes || size > maxMessage {
+		if b.sha == nil {
+			b.sha = sha256.New()
+		}
+		b.sha.Reset()
+		b.sha.Write(head)
+		b.sha.Write(tail)
+		b.sha.Sum(b.sums[index][:0])
+		return
+	}
+
+	// FIPS 180-4, 5.1.1: a one bit, zeros, and the length in bits.
+	start := len(b.padded)
+	end := start + (size+8)/blockSize*blockSize + blockSize
+	b.padded = slices.Grow(b.padded, end-start+blockSize)[:end]
+	m := b.padded[start : end+blockSize]
+	copy(m[copy(m, head):], tail)
+	*(*[blockSize]byte)(m[size+1:]) = [blockSize]byte{}
+	m[size] = 0x80
+	binary.BigEndian.PutUint64(b.padded[end-8:], uint64(size)*8)
+	b.waiting = append(b.waiting, message{index, start, end, size})
+}
+
+// Sums returns the digests in the order of their messages, and empties the
+// batch. They are valid until the next Add.
+func (b *Batch) Sums() [][sha256.Size]byte {
+	if len(b.waiting) >= minMessages {
+		b.runLanes()
+	} else {
+		for _, m := range b.waiting {
+			b.sums[m.index] = sha256.Sum256(b.padded[m.start:][:m.size])
+		}
+	}
+	sums := b.sums
+	b.sums, b.waiting, b.padded = b.sums[:0], b.waiting[:0], b.padded[:0]
+	return sums
+}

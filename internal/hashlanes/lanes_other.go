@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package hashlanes
+
+const haveLanes = false
+
+func (*Batch) runLanes() { panic("hashlanes: no message waits when there are no lanes") }
