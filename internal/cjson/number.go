@@ -2,7 +2,9 @@ package cjson
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 )
 
@@ -10,6 +12,12 @@ import (
 const safeDigits = 15
 
 func skipDigits(src []byte, i int) int {
+	for ; i+8 <= len(src); i += 8 {
+		w := binary.LittleEndian.Uint64(src[i:i+8]) ^ ones*'0'
+		if stop := (w + ones*(0x80-10) | w) & highs; stop != 0 {
+			return i + bits.TrailingZeros64(stop)/8
+		}
+	}
 	for peek(src, i)-'0' <= 9 {
 		i++
 	}

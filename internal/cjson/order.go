@@ -29,8 +29,10 @@ func (s *Scanner) order(members []extent, keys *shape, before, i int) int {
 	}
 	first := len(s.moved)
 	if keys.order != nil {
-		for _, n := range keys.order {
-			s.moved = append(s.moved, members[n])
+		s.moved = slices.Grow(s.moved, len(keys.order))[:first+len(keys.order)]
+		sorted := s.moved[first:]
+		for place, n := range keys.order {
+			sorted[place] = members[n]
 		}
 	} else if !s.sort(members, keys, i) {
 		return i + 1
@@ -84,21 +86,38 @@ func (s *Scanner) inOrder(flat []byte) []byte {
 }
 
 // place copies e to the start of out, sorting the objects in it from the last
-// to the first. Sorting changes no length, so each byte's place is known.
+// to the first. Sorting changes no length, so each byte's place is known. What
+// is in the rest of out may be overwritten.
 func (s *Scanner) place(out, flat []byte, e extent) {
-	for e.closed > 0 && s.unsorted[e.closed-1].start > e.start {
+	const short = 64 // a copy of fixed length needs no call
+	for s.holdsUnsorted(e) {
 		o := &s.unsorted[e.closed-1]
-		at := o.start - e.start
+		to := out[o.start-e.start:]
 		for _, m := range s.moved[o.first:o.last] {
-			s.place(out[at:], flat, m)
-			at += m.end - m.start
-			out[at] = ','
-			at++
+			switch size := int(m.end - m.start); {
+			case m.closed > o.before && s.holdsUnsorted(m):
+				s.place(to, flat, m)
+			case size <= short && len(to) >= short && len(flat)-int(m.start) >= short:
+				chunk := [short]byte(flat[m.start:])
+				*(*[short]byte)(to) = chunk
+			default:
+				copy(to, flat[m.start:m.end])
+			}
+			to[m.end-m.start] = ','
+			to = to[m.end-m.start+1:]
 		}
-		copy(out[at-1:], flat[o.end:e.end])
-		e.end, e.closed = o.start, o.before
+		if rest := out[o.end-e.start:]; o.end+1 == e.end {
+			rest[0] = '}'
+		} else {
+			copy(rest, flat[o.end:e.end])
+		}
+		out, e.end, e.closed = out[:o.start-e.start], o.start, o.before
 	}
 	copy(out, flat[e.start:e.end])
+}
+
+func (s *Scanner) holdsUnsorted(e extent) bool {
+	return e.closed > 0 && s.unsorted[e.closed-1].start > e.start
 }
 
 // compareKeys orders two canonical strings by UTF-16 code unit. Each is given
