@@ -16,7 +16,10 @@ import (
 	"github.com/holdfast-audit/holdfast/internal/cms"
 )
 
-var oidExtKeyUsage = asn1.ObjectIdentifier{2, 5, 29, 37}
+var (
+	oidKeyUsage    = asn1.ObjectIdentifier{2, 5, 29, 15}
+	oidExtKeyUsage = asn1.ObjectIdentifier{2, 5, 29, 37}
+)
 
 // ParseCertificates returns the certificates in PEM text, of which there must be
 // at least one. It reads some authorities' certificates that crypto/x509 refuses.
@@ -53,12 +56,13 @@ func certPool(certs []*x509.Certificate) *x509.CertPool {
 func checkSigner(cert *x509.Certificate, at time.Time) error {
 	const signing = x509.KeyUsageDigitalSignature | x509.KeyUsageContentCommitment
 	isCriticalEKU := func(e pkix.Extension) bool { return e.Critical && e.Id.Equal(oidExtKeyUsage) }
+	isKeyUsage := func(e pkix.Extension) bool { return e.Id.Equal(oidKeyUsage) }
 	switch {
 	case !slices.Equal(cert.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}) || len(cert.UnknownExtKeyUsage) > 0:
 		return errors.New("does not have timestamping as its only extended key usage")
 	case !slices.ContainsFunc(cert.Extensions, isCriticalEKU):
 		return errors.New("does not mark its extended key usage critical")
-	case cert.KeyUsage&^signing != 0:
+	case cert.KeyUsage&^signing != 0, cert.KeyUsage == 0 && slices.ContainsFunc(cert.Extensions, isKeyUsage):
 		return errors.New("has a key usage other than signing")
 	case !validAt(cert, at):
 		return fmt.Errorf("was not valid at the token's time %s, only from %s to %s",

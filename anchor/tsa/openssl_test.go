@@ -42,7 +42,9 @@ func TestClientAgainstOpenSSL(t *testing.T) {
 
 func TestOpenSSLAgainstLocal(t *testing.T) {
 	program, dir, server := testenv.Program(t, "openssl"), t.TempDir(), tsatest.New(t)
-	write := func(name string, data []byte) { require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o600)) }
+	write := func(name string, data []byte) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
 	openssl := func(args string) string {
 		cmd := exec.Command(program, strings.Fields(args)...)
 		cmd.Dir = dir

@@ -80,8 +80,10 @@ func (o ClientOptions) transport() (*http.Transport, error) {
 	t := &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		TLSClientConfig:        &tls.Config{},
-		IdleConnTimeout:        30 * time.Second,
 		MaxResponseHeaderBytes: 64 << 10,
+		// Requests are far apart, and a POST on a connection that has gone
+		// stale fails without a retry, at the cost of the budget.
+		DisableKeepAlives: true,
 	}
 	if o.Proxy != "" {
 		proxy, err := parseURL("proxy", o.Proxy, "http", "https", "socks5", "socks5h")

@@ -49,9 +49,9 @@ func (want Expect) check(t *Token) error {
 	if want.Message == nil && want.Digest == nil {
 		return errors.New("no message or digest was given to hold the token against")
 	}
-	digests := [][]byte{want.Digest, nil}
+	digests := [][]byte{want.Digest}
 	if want.Message != nil {
-		digests[1] = cms.Sum(t.Hash, want.Message)
+		digests = append(digests, cms.Sum(t.Hash, want.Message))
 	}
 	for _, digest := range digests {
 		if digest != nil && !bytes.Equal(digest, t.Digest) {

@@ -1,0 +1,127 @@
+package tsa_test
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"math/big"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+)
+
+var forMessage = tsa.Expect{Message: message}
+
+func TestNoRootsTrustNothing(t *testing.T) {
+	f := newForge().issue()
+	f.certificates = func() [][]byte { return [][]byte{f.leaf.Raw, f.ca.Raw, f.root.Raw} }
+	_, err := tsa.NewVerifier(nil, []*x509.Certificate{f.root}).Verify(f.token(), forMessage)
+	require.ErrorIs(t, err, tsa.ErrUntrusted)
+}
+
+func TestARootOfTheSameNameIsNotTheRoot(t *testing.T) {
+	_, err := trusting(newForge().issue().root).Verify(newForge().issue().token(), forMessage)
+	require.ErrorIs(t, err, tsa.ErrUntrusted)
+}
+
+func TestTheCacheChangesNoVerdict(t *testing.T) {
+	f := newForge()
+	f.ca.NotAfter = stampedAt
+	verifier := trusting(f.issue().root)
+	must(verifier.Verify(f.token(), forMessage))
+
+	late := *f
+	late.genTime = stampedAt.Add(time.Second).Format("20060102150405Z")
+	_, err := verifier.Verify(late.token(), forMessage)
+	require.ErrorContains(t, err, "expired")
+
+	f.certificates = func() [][]byte { return [][]byte{f.leaf.Raw} }
+	_, err = verifier.Verify(f.token(), forMessage)
+	require.ErrorIs(t, err, tsa.ErrUntrusted, "an earlier token's intermediate helped")
+}
+
+func TestTheCacheKeepsNothingOfTheCallersBuffer(t *testing.T) {
+	f := newForge().issue()
+	verifier, buffer := trusting(f.root), f.token()
+	must(verifier.Verify(buffer, forMessage))
+	clear(buffer)
+	require.Equal(t, f.leaf.Raw, must(verifier.Verify(f.token(), forMessage)).Signer.Raw)
+}
+
+func TestACrossCertificateDoesNotChangeTheRoot(t *testing.T) {
+	f, other := newForge().issue(), newForge()
+	other.root.Subject.CommonName = "other root"
+	cross := issue(f.root, other.issue().root, f.rootKey, other.rootKey)
+	f.certificates = func() [][]byte { return [][]byte{cross.Raw, f.ca.Raw, f.leaf.Raw} }
+	require.Same(t, other.root, must(trusting(other.root).Verify(f.token(), forMessage)).Chain[3])
+	require.Equal(t, []*x509.Certificate{f.root}, must(trusting(other.root, f.root).Verify(f.token(), forMessage)).Chain[2:])
+}
+
+func TestTheSignerIsFoundBesideItsRenewal(t *testing.T) {
+	f := newForge()
+	f.byKeyID = true
+	template := *f.leaf
+	template.SerialNumber = big.NewInt(9)
+	renewed := issue(&template, f.issue().ca, f.leafKey, f.caKey)
+	f.certificates = func() [][]byte { return [][]byte{renewed.Raw, f.ca.Raw} }
+	_, err := trusting(f.root).Verify(f.token(), forMessage)
+	require.ErrorContains(t, err, "hash of another certificate")
+	token := must(tsa.NewVerifier([]*x509.Certificate{f.root}, []*x509.Certificate{f.leaf}).Verify(f.token(), forMessage))
+	require.Same(t, f.leaf, token.Signer)
+}
+
+func TestConcurrentUseWithMoreSignersThanTheCacheHolds(t *testing.T) {
+	var roots []*x509.Certificate
+	var tokens [][]byte
+	for range 70 {
+		local := must(tsa.NewLocal(must(tsa.GenerateLocal(validFrom, validTo)), func() time.Time { return stampedAt }))
+		roots, tokens = append(roots, local.Root()), append(tokens, must(local.Stamp(t.Context(), message)))
+	}
+	verifier := trusting(roots...)
+	var wg sync.WaitGroup
+	for range 4 {
+		wg.Go(func() {
+			for i, der := range tokens {
+				if token, err := verifier.Verify(der, forMessage); assert.NoError(t, err) {
+					assert.Same(t, roots[i], token.Chain[1])
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestParseCertificates(t *testing.T) {
+	root := newForge().issue().root
+	block := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Raw})
+	windows := append([]byte("\ufeff"), bytes.ReplaceAll(block, []byte("\n"), []byte("\r\n"))...)
+	require.Len(t, must(tsa.ParseCertificates(slices.Concat(windows, windows, []byte("a comment\n"), block))), 3)
+
+	_, err := tsa.ParseCertificates(root.Raw)
+	require.ErrorContains(t, err, "no certificate in PEM")
+	_, err = tsa.ParseCertificates(append(block, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: seq()})...))
+	require.ErrorContains(t, err, "certificate 2: ")
+}
+
+// Whatever verifies says what the authority signed.
+func FuzzVerify(f *testing.F) {
+	forge := newForge().issue()
+	f.Add(forge.token())
+	f.Add(seq(seq(integer(0)), forge.token()))
+	f.Add(seq(seq(integer(2), seq(der(12, []byte("no"))), der(3, []byte{0, 0x80}))))
+	forge.ber = true
+	f.Add(forge.token())
+	verifier := trusting(forge.root)
+	signed := must(verifier.Verify(forge.token(), forMessage))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		if token, err := verifier.Verify(input, forMessage); err == nil {
+			require.Equal(t, signed, token)
+		}
+	})
+}
