@@ -67,7 +67,7 @@ type Store interface {
 	// SetHold places or lifts the original's legal hold.
 	SetHold(ctx context.Context, key string, on bool) error
 	// Delete removes the original for good; a missing key is no error. A newer
-	// version with other content stays, and is the original from then on.
+	// version stays, and is the original from then on, so none is lost unread.
 	// Delete is for state, inboxes and probes, never for an archive.
 	Delete(ctx context.Context, key string) error
 	// String names the store, without credentials.

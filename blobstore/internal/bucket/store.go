@@ -1,0 +1,155 @@
+package bucket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"golang.org/x/sync/singleflight"
+)
+
+// featuresLifetime bounds how long a running worker misses that versioning or
+// locks were turned on.
+const featuresLifetime = 10 * time.Minute
+
+type store struct {
+	driver       Driver
+	name, prefix string
+
+	asking singleflight.Group
+	known  atomic.Pointer[datedFeatures]
+}
+
+type datedFeatures struct {
+	Features
+	at time.Time
+}
+
+// New returns the store at u, which is the argument of a blobstore.Opener.
+func New(driver Driver, u *url.URL) blobstore.Store {
+	name := strings.TrimSuffix(u.Scheme+"://"+u.Host+"/"+u.Path, "/")
+	return &store{driver: driver, name: name, prefix: u.Path}
+}
+
+func (s *store) String() string { return s.name }
+
+func (s *store) Close() error { return s.driver.Close() }
+
+func (s *store) Features(ctx context.Context) (blobstore.Features, error) {
+	f, err := s.features(ctx)
+	if err != nil {
+		return blobstore.Features{}, fmt.Errorf("%s: %w", s, flatten(err))
+	}
+	return f.Features, nil
+}
+
+func (s *store) features(ctx context.Context) (Features, error) {
+	if err := ctx.Err(); err != nil {
+		return Features{}, err
+	}
+	if f := s.known.Load(); f != nil && time.Since(f.at) < featuresLifetime {
+		return f.Features, nil
+	}
+	// Callers share one request, so none of them may cancel it.
+	shared := context.WithoutCancel(ctx)
+	answer := s.asking.DoChan("", func() (any, error) {
+		f, err := retry(shared, func() (Features, error) { return s.driver.Features(shared) })
+		if err != nil {
+			return f, fmt.Errorf("asking for the bucket's settings: %w", err)
+		}
+		s.known.Store(&datedFeatures{f, time.Now()})
+		return f, nil
+	})
+	select {
+	case a := <-answer:
+		return a.Val.(Features), a.Err
+	case <-ctx.Done():
+		return Features{}, ctx.Err()
+	}
+}
+
+// object is one key, with what is known of its bucket.
+type object struct {
+	Features
+	driver Driver
+	key    string
+}
+
+// with runs do on a key, and names the key in its error.
+func (s *store) with(ctx context.Context, doing, key string, do func(object) error) error {
+	f, err := s.features(ctx)
+	if key == "" || escapes(key) {
+		err = errors.New("not a valid key")
+	}
+	if err == nil {
+		err = do(object{f, s.driver, s.prefix + key})
+	}
+	return s.fail(doing, key, err)
+}
+
+// escapes reports whether a server or proxy that cleans paths could take key
+// out of the prefix.
+func escapes(key string) bool {
+	return strings.HasPrefix(key, "/") ||
+		slices.ContainsFunc(strings.Split(strings.ReplaceAll(key, `\`, "/"), "/"), func(e string) bool { return e == "." || e == ".." })
+}
+
+func (s *store) fail(doing, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %q in %s: %w", doing, key, s, flatten(err))
+}
+
+func (s *store) List(ctx context.Context, dir string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if err := s.list(ctx, dir, func(key string) bool { return yield(key, nil) }); err != nil {
+			yield("", s.fail("listing", dir, err))
+		}
+	}
+}
+
+func (s *store) list(ctx context.Context, dir string, yield func(string) bool) error {
+	if dir != "" && !strings.HasSuffix(dir, "/") || escapes(dir) {
+		return errors.New(`a folder's name must be relative and end in "/"`)
+	}
+	f, err := s.features(ctx)
+	if err != nil {
+		return err
+	}
+	// Consoles make a folder by storing an object under its name. Starting with
+	// that as the last key drops it, just like a key's further versions.
+	last := s.prefix + dir
+	for token := ""; ; {
+		var next string
+		keys, err := retry(ctx, func() (keys []string, err error) {
+			keys, next, err = s.driver.List(ctx, s.prefix+dir, f.History, token)
+			return keys, err
+		})
+		if err != nil {
+			return err
+		}
+		slices.Sort(keys)
+		for _, key := range keys {
+			if key != last && !yield(strings.TrimPrefix(key, s.prefix)) {
+				return nil
+			}
+			last = key
+		}
+		// Only the token tells the end: a page in the middle may be empty.
+		if next == "" {
+			return nil
+		}
+		if next == token {
+			return fmt.Errorf("%w: its pages repeat", ErrGarbled)
+		}
+		token = next
+	}
+}

@@ -1,0 +1,91 @@
+package s3
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/blobstore/internal/bucket"
+)
+
+const readPermissions = "s3:GetObject, s3:GetObjectVersion and s3:ListBucket"
+
+func (d *driver) Get(ctx context.Context, key, version string, span bucket.Span) (*blobstore.Object, error) {
+	in := &s3.GetObjectInput{Bucket: d.bucket, Key: &key, VersionId: optional(version)}
+	if span != bucket.Whole {
+		in.Range = new(span.Header())
+	}
+	out, err := d.client.GetObject(ctx, in)
+	if err != nil {
+		return nil, translate(err, readPermissions)
+	}
+	obj := &blobstore.Object{ReadCloser: out.Body, Info: blobstore.Info{
+		Size: bucket.Value(out.ContentLength), Modified: bucket.Value(out.LastModified),
+		Version: versionID(out.VersionId), ETag: bucket.Value(out.ETag),
+		Lock: blobstore.Lock{Mode: mode(out.ObjectLockMode), Until: bucket.Value(out.ObjectLockRetainUntilDate)},
+	}}
+	if err = span.CheckReply(out.ContentLength, out.ContentRange); err == nil && span == bucket.Whole {
+		err = d.revealLocks(ctx, key, &obj.Info, out.ObjectLockLegalHoldStatus)
+	}
+	if err != nil {
+		_ = obj.Close()
+		return nil, err
+	}
+	return obj, nil
+}
+
+func (d *driver) Stat(ctx context.Context, key string, listed blobstore.Info) (blobstore.Info, error) {
+	out, err := d.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: d.bucket, Key: &key, VersionId: optional(listed.Version)})
+	if code(err) == "NotFound" {
+		// A reply to HEAD has no body to say whether the key or the bucket is missing.
+		if _, err := d.listObjects(ctx, key, "", 1); err != nil {
+			return blobstore.Info{}, err
+		}
+		return blobstore.Info{}, blobstore.ErrNotFound
+	} else if err != nil {
+		return blobstore.Info{}, translate(err, readPermissions)
+	}
+	archived := out.StorageClass == types.StorageClassGlacier || out.StorageClass == types.StorageClassDeepArchive
+	restored := strings.Contains(bucket.Value(out.Restore), `ongoing-request="false"`)
+	info := blobstore.Info{
+		Size: bucket.Value(out.ContentLength), Modified: bucket.Value(out.LastModified),
+		Version: versionID(out.VersionId), ETag: bucket.Value(out.ETag),
+		Lock: blobstore.Lock{Mode: mode(out.ObjectLockMode), Until: bucket.Value(out.ObjectLockRetainUntilDate)},
+		Cold: archived && !restored || out.ArchiveStatus != "",
+	}
+	err = d.revealLocks(ctx, key, &info, out.ObjectLockLegalHoldStatus)
+	return info, err
+}
+
+// revealLocks asks outright for the lock fields that a reply lacks. S3 silently
+// leaves out those that the caller may not see, which must not read as "none".
+func (d *driver) revealLocks(ctx context.Context, key string, info *blobstore.Info, hold types.ObjectLockLegalHoldStatus) error {
+	if !d.locks.Load() {
+		return nil
+	}
+	if info.Lock.IsZero() {
+		out, err := d.client.GetObjectRetention(ctx, &s3.GetObjectRetentionInput{Bucket: d.bucket, Key: &key, VersionId: &info.Version})
+		if err == nil {
+			r := bucket.Value(out.Retention)
+			info.Lock = blobstore.Lock{Mode: mode(r.Mode), Until: bucket.Value(r.RetainUntilDate)}
+		} else if code(err) != "NoSuchObjectLockConfiguration" {
+			return translate(err, "s3:GetObjectRetention")
+		}
+	}
+	// Few objects have a hold, so the permission to see one is tried only once.
+	if hold == "" && !d.seesHolds.Load() {
+		out, err := d.client.GetObjectLegalHold(ctx, &s3.GetObjectLegalHoldInput{Bucket: d.bucket, Key: &key, VersionId: &info.Version})
+		if err == nil {
+			hold = bucket.Value(out.LegalHold).Status
+		} else if code(err) != "NoSuchObjectLockConfiguration" {
+			return translate(err, "s3:GetObjectLegalHold")
+		}
+		d.seesHolds.Store(true)
+	}
+	info.Hold = hold == types.ObjectLockLegalHoldStatusOn
+	return nil
+}
+
+func mode[T ~string](s3Mode T) blobstore.Mode { return blobstore.Mode(strings.ToLower(string(s3Mode))) }
