@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/holdfast-audit/holdfast/internal/cjson"
+	"github.com/holdfast-audit/holdfast/internal/spool"
 )
 
 // minRecord is less than the two hashes of a record take. It turns the limit on
@@ -23,6 +24,9 @@ type bundle struct {
 func (p *parser) bundle(b *bundle, s *Segment) (err error) {
 	p.begin()
 	*b = bundle{tally: tally{o: p.o, segment: s}, start: p.offset()}
+	if p.o.Text {
+		s.records = new(spool.Buffer)
+	}
 	s.Line, p.flaw = p.line(p.pos), nil
 	p.own.reset() // a refused bundle may have left records that the window has not kept
 
@@ -102,8 +106,9 @@ func (p *parser) records(b *bundle) error {
 		if err := p.record(); err != nil {
 			return err
 		}
-		if p.fatal = b.add(p.facts); p.fatal != nil {
-			return p.fatal
+		if err := b.add(p.facts); err != nil {
+			p.fatal = err // it is no fault of the input
+			return err
 		}
 		if err := p.checkSize(b); err != nil {
 			return err

@@ -15,6 +15,7 @@ const (
 	chunkSize  = 512 << 10
 	headroom   = 16 << 10 // for the value that the chunk before ended in
 	maxWorkers = 8        // more would only wait for the parser
+	maxMisses  = 1000     // wrong guesses, after which a chunk is left to the parser
 )
 
 // A chunk is a stretch of input, cut anywhere.
@@ -53,7 +54,7 @@ func (c *chunk) examine(o Options) {
 	e := examiners.Get().(*examiner)
 	defer e.release()
 	defer c.settle(e)
-	for i, misses := 0, 0; misses < 100; {
+	for i, misses := 0, 0; misses < maxMisses; {
 		if i = nextElement(c.data, i); i < 0 {
 			return
 		}
@@ -64,6 +65,8 @@ func (c *chunk) examine(o Options) {
 		}
 		if e.Value(e.prevHash) != nil && len(text) >= minRecord {
 			c.add(e, text, c.data[i:end], c.base+int64(i), o)
+		} else {
+			misses++
 		}
 		if c.unsettled >= batchBytes {
 			c.settle(e)

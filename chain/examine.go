@@ -19,6 +19,7 @@ type examiner struct {
 
 var examiners = sync.Pool{New: func() any {
 	e := new(examiner)
+	e.Limit = maxValue
 	e.hash, e.prevHash = e.Watch(cjson.Top, "hash"), e.Watch(cjson.Top, "prevHash")
 	e.seq, e.timestamp = e.Watch(cjson.Top, "seq"), e.Watch(cjson.Top, "timestamp")
 	e.eventType = e.Watch(cjson.Top, "eventType")

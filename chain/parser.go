@@ -35,7 +35,9 @@ type limits struct {
 	chunk   int
 }
 
-var standard = limits{segment: 1 << 30, value: 16 << 20, chunk: chunkSize}
+const maxValue = 16 << 20
+
+var standard = limits{segment: 1 << 30, value: maxValue, chunk: chunkSize}
 
 var parsers = sync.Pool{New: func() any { return new(parser) }}
 
@@ -120,9 +122,9 @@ func (p *parser) value() (text, raw []byte, err error) {
 		text, end, err := p.Scan(p.buf[:min(len(p.buf), p.pos+p.limits.value+1)], p.pos)
 		have := len(p.buf) - p.pos
 		// A value that reaches the end of the window may be a number's start.
-		cut := end == len(p.buf) || err != nil && errors.Is(err, cjson.ErrTruncated)
+		cut := end == len(p.buf) || errors.Is(err, cjson.ErrTruncated)
 		switch {
-		case end-p.pos > p.limits.value || len(text) > p.limits.value || cut && have > p.limits.value:
+		case max(end-p.pos, len(text)) > p.limits.value, cut && have > p.limits.value, errors.Is(err, cjson.ErrTooLong):
 			return nil, nil, refuse(TooLarge, "a record or other value is larger than 16 MiB")
 		case cut && p.more():
 			// Doubling the window keeps the rescans of a long value linear.

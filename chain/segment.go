@@ -39,8 +39,8 @@ type Segment struct {
 	InArray   bool // it is an element of a top-level array
 	follows   bool // and not the first
 
-	outline outline      // with Options.Text
-	records spool.Buffer // likewise: canonical, with commas between them
+	outline outline       // with Options.Text
+	records *spool.Buffer // likewise: canonical, with commas between them
 }
 
 // A Run is one run's share of a segment.
@@ -71,7 +71,7 @@ func (s *Segment) WriteTo(w io.Writer) (int64, error) {
 	if s.outline.text == nil {
 		return 0, errNoText
 	}
-	return s.outline.write(w, &s.records)
+	return s.outline.write(w, s.records)
 }
 
 // Records yields the records in order. It needs Options.Text.
@@ -135,7 +135,7 @@ func (s *Segment) WriteSlice(w io.Writer, fromSeq, toSeq int64) error {
 		"finalHash": cjson.AppendString(nil, final.String()),
 	})
 	slice := outline{text, s.outline.at + len(text) - len(s.outline.text)}
-	records := io.NewSectionReader(&s.records, from, max(to-from-1, 0))
+	records := io.NewSectionReader(s.records, from, max(to-from-1, 0))
 	_, err := slice.write(w, bufio.NewReader(records))
 	return err
 }
@@ -155,7 +155,7 @@ func replaceMembers(object []byte, values map[string][]byte) []byte {
 // Close frees the segment's text. Its fields stay valid. It may be called more
 // than once, and on a nil segment.
 func (s *Segment) Close() error {
-	if s == nil {
+	if s == nil || s.records == nil {
 		return nil
 	}
 	s.outline = outline{}

@@ -19,9 +19,8 @@ const MaxDepth = 256
 var (
 	ErrTruncated = errors.New("unexpected end of JSON")
 	ErrTooDeep   = errors.New("nested deeper than 256 levels")
+	ErrTooLong   = errors.New("the JSON value is too long")
 )
-
-var errTooLong = errors.New("a JSON value of 2 GiB or more")
 
 // An Error says what is wrong with a text, and at which byte.
 type Error struct {

@@ -75,7 +75,10 @@ func (s *Scanner) respellNumber(start, end int, integer bool) int {
 	} else {
 		s.flat = append(s.flat, canonical...)
 	}
-	return s.resume(end)
+	if s.overflows(s.resume(end)) { // only numbers can grow
+		return failed
+	}
+	return end
 }
 
 // sameDigits reports whether the canonical form of an integer has its value,

@@ -1,13 +1,18 @@
 package cjson
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
 
 // A Scanner canonicalises one value after another, reusing its memory and what
-// it has learnt of their shapes.
+// it has learnt of their shapes. The zero value is ready for use.
 type Scanner struct {
+	// Limit, if not 0, is the most that a canonical text may take. Either way it
+	// must take less than 2 GiB.
+	Limit int32
+
 	src   []byte
 	exact bool
 	err   error
@@ -61,13 +66,12 @@ func (s *Scanner) Release() {
 	}
 }
 
-// overflows ends the scan if the flat text up to src[i] is too long for an
-// extent to describe.
+// overflows ends the scan if the flat text up to src[i] is past the limit.
 func (s *Scanner) overflows(i int) bool {
-	if i+s.shift < math.MaxInt32 {
+	if i+s.shift <= int(cmp.Or(s.Limit, math.MaxInt32)) {
 		return false
 	}
-	s.err = &Error{i, errTooLong}
+	s.err = &Error{i, ErrTooLong}
 	return true
 }
 
