@@ -1,0 +1,206 @@
+package anchor
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/strictjson"
+)
+
+// MaxDrift is how far a token's time may be from the statement's signedAt.
+// Without a bound, anyone could have an old signature stamped today.
+const MaxDrift = time.Hour
+
+// Why an envelope does not count. [Checker.Check] wraps exactly one of these.
+var (
+	ErrMalformed   = errors.New("not a statement")
+	ErrForeign     = errors.New("made for another archive")
+	ErrUnknownKey  = errors.New("signed by a key that is not trusted")
+	ErrSignature   = errors.New("the signature does not match")
+	ErrNewerFormat = errors.New("written in a format that this holdfast cannot read")
+	ErrUnanchored  = errors.New("not stamped as required")
+	ErrKeyWindow   = errors.New("signed outside the key's validity")
+	ErrDistrusted  = errors.New("signed by a key that was distrusted by then")
+)
+
+// Anchor is a statement whose signature and tokens have been checked.
+type Anchor struct {
+	Statement
+	// ID is the SHA-256 of the statement. Signatures and tokens are malleable,
+	// so they identify nothing.
+	ID chain.Hash
+	// Stamps has the earliest token of each authority, oldest first.
+	Stamps []Stamp
+	// Time is when the required number of sound authorities had stamped. It is
+	// zero if the number is reached only with compromised ones: the statement
+	// then counts once a later anchor covers it, at that anchor's time.
+	Time time.Time
+	// Independent says that no local authority was needed to reach the number.
+	Independent bool
+}
+
+// Stamp is what one token says.
+type Stamp struct {
+	Authority string    `json:"authority"`
+	Time      time.Time `json:"time"`
+	// Expires is the end of the first certificate of its chain to end.
+	Expires time.Time `json:"expires"`
+}
+
+// Checker judges envelopes against a [Trust]. It is safe for concurrent use.
+type Checker struct {
+	trust  *Trust
+	tokens *tsa.Verifier
+	now    func() time.Time
+}
+
+// NewChecker returns a checker. A nil now is [time.Now]. The trust must not
+// change while the checker is in use.
+func NewChecker(trust *Trust, now func() time.Time) (*Checker, error) {
+	if err := trust.validate(); err != nil {
+		return nil, err
+	}
+	var roots, extra []*x509.Certificate
+	for _, a := range trust.Authorities {
+		roots, extra = append(roots, a.Roots...), append(extra, a.Certificates...)
+	}
+	if now == nil {
+		now = time.Now
+	}
+	return &Checker{trust: trust, tokens: tsa.NewVerifier(roots, extra), now: now}, nil
+}
+
+// Check verifies an envelope's signature and tokens.
+func (c *Checker) Check(e *Envelope) (*Anchor, error) { return c.check(e, c.trust.Key) }
+
+// CheckUntrusted is Check for the keys that the trust lacks: those given, and
+// the one that a rotation with a lost key brings itself. Success shows only
+// that the trust may be out of date; the statement must not be believed.
+func (c *Checker) CheckUntrusted(e *Envelope, keys []PublicKey) (*Anchor, error) {
+	var s Statement
+	if strictjson.Unmarshal([]byte(e.Statement), &s) == nil && s.Rotate != nil && s.Rotate.Lost {
+		keys = append(slices.Clip(keys), s.Rotate.NewKey)
+	}
+	var untrusted Trust
+	for _, key := range keys {
+		untrusted.Keys = append(untrusted.Keys, TrustedKey{PublicKey: key})
+	}
+	return c.check(e, untrusted.Key)
+}
+
+func (c *Checker) check(e *Envelope, lookUp func(chain.Hash) *TrustedKey) (*Anchor, error) {
+	text, signature := []byte(e.Statement), e.Bundle.Signed.Signature
+	a := &Anchor{ID: sha256.Sum256(text)}
+	p, err := e.preamble()
+	if err = cmp.Or(err, e.Bundle.describes(a.ID, p.Key)); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	if p.Archive != c.trust.Archive {
+		return nil, fmt.Errorf("%w, %.16s", ErrForeign, p.Archive)
+	}
+	// Only the key that the statement names is tried: for any ECDSA signature,
+	// a second key can be derived under which it fits another statement.
+	key := lookUp(p.Key)
+	if key == nil {
+		return nil, fmt.Errorf("%w, %.16s", ErrUnknownKey, p.Key)
+	}
+	if key.PublicKey.Verify(text, signature) != nil {
+		return nil, ErrSignature
+	}
+	if p.Format != Format {
+		return nil, fmt.Errorf("%w, %.40q", ErrNewerFormat, p.Format)
+	}
+	if err = strictjson.Unmarshal(text, &a.Statement); err == nil {
+		err = a.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	if err := c.checkTokens(a, e); err != nil {
+		return nil, err
+	}
+	stamped := cmp.Or(a.Time, a.Stamps[0].Time).Truncate(time.Second)
+	if stamped.Before(key.NotBefore) || !key.NotAfter.IsZero() && stamped.After(key.NotAfter) {
+		return nil, fmt.Errorf("%w: key %.16s, stamped %s", ErrKeyWindow, p.Key, stamped.Format(time.RFC3339))
+	}
+	if err := key.CheckDistrust(cmp.Or(a.Time, stamped)); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// CheckDistrust fails if a signature first proved to exist at that time may
+// have been made by a thief.
+func (k *TrustedKey) CheckDistrust(proved time.Time) error {
+	if k.DistrustedFrom.IsZero() || proved.Before(k.DistrustedFrom) {
+		return nil
+	}
+	return fmt.Errorf("%w: key %.16s is distrusted from %s, and the signature is proved only as of %s", ErrDistrusted,
+		chain.Hash(k.PublicKey.ID()), k.DistrustedFrom.UTC().Format(time.RFC3339), proved.UTC().Format(time.RFC3339))
+}
+
+// checkTokens counts authorities, not tokens, and fills in the anchor's times.
+func (c *Checker) checkTokens(a *Anchor, e *Envelope) error {
+	type counted struct {
+		Stamp
+		by *Authority
+	}
+	var stamps []counted
+	var firstErr error
+	for _, token := range e.Bundle.Material.Timestamps.Tokens {
+		stamp, by, err := c.checkToken(token.DER, e.Bundle.Signed.Signature, a.SignedAt)
+		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
+			continue
+		}
+		stamps = append(stamps, counted{stamp, by})
+	}
+	slices.SortFunc(stamps, func(x, y counted) int { return x.Time.Compare(y.Time) })
+
+	required, sound, independent := c.trust.RequiredAt(a.SignedAt), 0, 0
+	for i, s := range stamps {
+		if slices.ContainsFunc(stamps[:i], func(earlier counted) bool { return earlier.by == s.by }) {
+			continue
+		}
+		a.Stamps = append(a.Stamps, s.Stamp)
+		if s.by.Compromised {
+			continue
+		}
+		if sound++; sound == required {
+			a.Time = s.Time
+		}
+		if !s.by.Local {
+			independent++
+		}
+	}
+	a.Independent = independent >= required
+	if len(a.Stamps) >= required {
+		return nil
+	}
+	err := fmt.Errorf("%w: it has tokens of %d trusted authorities and needs %d", ErrUnanchored, len(a.Stamps), required)
+	if firstErr != nil {
+		err = fmt.Errorf("%w: %w", err, firstErr)
+	}
+	return err
+}
+
+func (c *Checker) checkToken(der, signature []byte, signedAt time.Time) (Stamp, *Authority, error) {
+	token, err := c.tokens.Verify(der, tsa.Expect{Message: signature, Now: c.now()})
+	if err != nil {
+		return Stamp{}, nil, err
+	}
+	if token.Time.Sub(signedAt).Abs() > MaxDrift {
+		return Stamp{}, nil, fmt.Errorf("a token of %s is more than an hour from the signing time, %s",
+			token.Time.UTC().Format(time.RFC3339), signedAt.UTC().Format(time.RFC3339))
+	}
+	by := c.trust.Authority(token.Chain[len(token.Chain)-1])
+	first := slices.MinFunc(token.Chain, func(x, y *x509.Certificate) int { return x.NotAfter.Compare(y.NotAfter) })
+	return Stamp{Authority: by.Name, Time: token.Time.UTC(), Expires: first.NotAfter.UTC()}, by, nil
+}

@@ -1,0 +1,59 @@
+package anchor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+	"github.com/holdfast-audit/holdfast/internal/strictjson"
+)
+
+// Notary signs statements and has them stamped.
+type Notary struct {
+	Signer      *Signer
+	Authorities *tsa.Pool
+	// Checker is the auditor's own: nothing leaves a notary that it would refuse.
+	Checker *Checker
+}
+
+// Seal fills in the statement's format, archive, key and signing time, and
+// anchors it. It first waits until the authorities may be asked, and then asks
+// once; the caller retries.
+func (n *Notary) Seal(ctx context.Context, s Statement) (*Envelope, *Anchor, error) {
+	if err := n.Authorities.Wait(ctx); err != nil {
+		return nil, nil, err
+	}
+	s.Format, s.Archive, s.Key = Format, n.Checker.trust.Archive, n.Signer.Public().ID()
+	s.SignedAt = n.Checker.now().UTC().Truncate(time.Second)
+	if err := s.validate(); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	text, err := strictjson.Marshal(&s)
+	if err != nil {
+		return nil, nil, err
+	}
+	signature, err := n.Signer.Sign(ctx, text)
+	if err != nil {
+		return nil, nil, err
+	}
+	tokens, err := n.Authorities.Stamp(ctx, signature, func(token []byte) (string, error) {
+		_, by, err := n.Checker.checkToken(token, signature, s.SignedAt)
+		if err != nil {
+			return "", err
+		}
+		if by.Compromised {
+			return "", fmt.Errorf("authority %q is marked compromised", by.Name)
+		}
+		return by.Name, nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	envelope := newEnvelope(text, s.Key, signature, tokens)
+	anchor, err := n.Checker.Check(envelope)
+	if err != nil {
+		return nil, nil, fmt.Errorf("an auditor would refuse this statement: %w", err)
+	}
+	return envelope, anchor, nil
+}

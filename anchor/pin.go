@@ -1,0 +1,44 @@
+package anchor
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/x509"
+	"fmt"
+	"slices"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+)
+
+// Pin fetches a test token and returns the authority with the one root that the
+// token chains to. The root must be among the given certificates, or among the
+// system's roots if none of them is self-signed; the others help to build the chain.
+func Pin(ctx context.Context, authority tsa.Authority, given []*x509.Certificate) (Authority, error) {
+	if local, ok := authority.(*tsa.Local); ok {
+		return Authority{Name: local.Name(), Roots: Certificates{local.Root()}, Local: true}, nil
+	}
+	var roots *x509.CertPool
+	var others Certificates
+	for _, c := range given {
+		if !bytes.Equal(c.RawSubject, c.RawIssuer) {
+			others = append(others, c)
+			continue
+		}
+		if roots == nil {
+			roots = x509.NewCertPool()
+		}
+		roots.AddCert(c)
+	}
+	message := []byte(rand.Text())
+	der, err := authority.Stamp(ctx, message)
+	if err != nil {
+		return Authority{}, err
+	}
+	token, err := tsa.FindRoot(der, tsa.Expect{Message: message}, roots, others)
+	if err != nil {
+		return Authority{}, fmt.Errorf("%s: %w", authority.Name(), err)
+	}
+	unused := func(c *x509.Certificate) bool { return !slices.ContainsFunc(token.Chain, c.Equal) }
+	return Authority{Name: authority.Name(), Roots: token.Chain[len(token.Chain)-1:], Certificates: slices.DeleteFunc(others, unused)}, nil
+}
