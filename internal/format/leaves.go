@@ -1,0 +1,151 @@
+package format
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/chain/eventlog"
+)
+
+// SegmentLeaf is all that outlives a segment's pack.
+type SegmentLeaf struct {
+	chain.Span
+	// ID is the digest of the bundle without its records. That includes
+	// finalHash, so it stands for the whole bundle.
+	ID chain.Hash
+	// Size is the length of its line in the pack, without the newline.
+	Size int64
+	// Events marks a chain that holdfast built from unchained events.
+	Events bool
+}
+
+// LeafOf returns the leaf of a checked segment.
+func LeafOf(s *chain.Segment) SegmentLeaf {
+	return SegmentLeaf{Span: s.Span, ID: s.ID, Size: s.Size, Events: s.Library == eventlog.Library}
+}
+
+func (l *SegmentLeaf) layout(t *text) {
+	t.hash(`{"bundle":`, &l.ID)
+	t.hash(`,"chainHead":`, &l.ChainHead)
+	t.number(`,"count":`, &l.Count)
+	t.boolean(`,"events":`, &l.Events)
+	t.hash(`,"finalHash":`, &l.FinalHash)
+	t.hash(`,"firstHash":`, &l.FirstHash)
+	t.number(`,"firstSeq":`, &l.FirstSeq)
+	t.number(`,"from":`, &l.From)
+	t.number(`,"size":`, &l.Size)
+	t.number(`,"to":`, &l.To)
+	t.literal(`}`)
+}
+
+// Append appends the leaf's bytes, as they are hashed and as a manifest has them.
+func (l *SegmentLeaf) Append(dst []byte) []byte { return write(dst, l.layout) }
+
+// Parse reads what Append writes, and nothing else.
+func (l *SegmentLeaf) Parse(line []byte) error {
+	if !read(line, l.layout) || l.Count < 0 || l.FirstSeq < 0 || l.Size < 1 {
+		return damaged("not a segment leaf")
+	}
+	return nil
+}
+
+// RunLeaf stands for all the records of one run in one batch.
+type RunLeaf struct {
+	// Run is the [RunKey] of the run's id.
+	Run     chain.Hash
+	Records int64
+	// Segments has the position in the batch of each segment with such records.
+	Segments []int64
+	// Digest is the [PartsDigest] of those records.
+	Digest chain.Hash
+}
+
+func (l *RunLeaf) layout(t *text) {
+	t.hash(`{"digest":`, &l.Digest)
+	t.number(`,"records":`, &l.Records)
+	t.hash(`,"run":`, &l.Run)
+	t.numbers(`,"segments":`, &l.Segments)
+	t.literal(`}`)
+}
+
+// Append appends the leaf's bytes, as they are hashed and as a manifest has them.
+func (l *RunLeaf) Append(dst []byte) []byte { return write(dst, l.layout) }
+
+// Parse reads what Append writes, and nothing else.
+func (l *RunLeaf) Parse(line []byte) error {
+	if !read(line, l.layout) || len(l.Segments) == 0 {
+		return damaged("not a run leaf")
+	}
+	return nil
+}
+
+// Equal reports whether the leaves have the same bytes.
+func (l *RunLeaf) Equal(o *RunLeaf) bool {
+	return l.Run == o.Run && l.Records == o.Records && l.Digest == o.Digest && slices.Equal(l.Segments, o.Segments)
+}
+
+// RunKey hides a run id behind the batch's nonce, so that leaves name no run
+// and those of different batches cannot be matched up without the id.
+func RunKey(nonce chain.Hash, runID string) chain.Hash {
+	return sha256.Sum256(append(append(make([]byte, 0, 128), nonce[:]...), runID...))
+}
+
+// Part is a run's records in one segment.
+type Part struct {
+	Segment int64
+	Records int64
+	// Digest is [chain.Run.Digest].
+	Digest chain.Hash
+}
+
+// PartsDigest binds a run's parts in a batch, given by ascending segment.
+func PartsDigest(parts []Part) chain.Hash {
+	list := make([]byte, 0, 48)
+	for _, p := range parts {
+		list = binary.BigEndian.AppendUint64(list, uint64(p.Segment))
+		list = binary.BigEndian.AppendUint64(list, uint64(p.Records))
+		list = append(list, p.Digest[:]...)
+	}
+	return sha256.Sum256(list)
+}
+
+// RunIndex gathers the run leaves of a batch. Writer and verifier both use it.
+type RunIndex struct {
+	parts map[string][]Part
+}
+
+// Add takes the runs of the segment at this position. Positions must ascend.
+func (x *RunIndex) Add(segment int, runs []chain.Run) {
+	if x.parts == nil {
+		x.parts = map[string][]Part{}
+	}
+	for _, run := range runs {
+		x.parts[run.ID] = append(x.parts[run.ID], Part{int64(segment), run.Count, run.Digest})
+	}
+}
+
+// Len is the number of distinct runs so far.
+func (x *RunIndex) Len() int { return len(x.parts) }
+
+// Leaves returns one leaf for each run, sorted by key.
+func (x *RunIndex) Leaves(nonce chain.Hash) []RunLeaf {
+	leaves := make([]RunLeaf, 0, len(x.parts))
+	for id, parts := range x.parts {
+		leaves = append(leaves, NewRunLeaf(nonce, id, parts))
+	}
+	slices.SortFunc(leaves, func(a, b RunLeaf) int { return bytes.Compare(a.Run[:], b.Run[:]) })
+	return leaves
+}
+
+// NewRunLeaf returns the leaf of a run with these parts.
+func NewRunLeaf(nonce chain.Hash, runID string, parts []Part) RunLeaf {
+	leaf := RunLeaf{Run: RunKey(nonce, runID), Digest: PartsDigest(parts), Segments: make([]int64, len(parts))}
+	for i, p := range parts {
+		leaf.Segments[i] = p.Segment
+		leaf.Records += p.Records
+	}
+	return leaf
+}

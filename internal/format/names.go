@@ -1,0 +1,60 @@
+// Package format reads and writes the objects of an archive: entries,
+// manifests and packs. docs/format.md describes their bytes.
+package format
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-audit/holdfast/chain"
+)
+
+// ErrDamaged marks stored bytes that are not what was signed, as opposed to a
+// store that could not be read.
+var ErrDamaged = errors.New("damaged")
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrDamaged, fmt.Errorf(format, args...))
+}
+
+// LedgerDir holds the entries, a thousand to a folder.
+const LedgerDir = "ledger/"
+
+// EntryKey names the entry with this index.
+func EntryKey(index int64) string {
+	d := fmt.Sprintf("%012d", index)
+	return LedgerDir + d[:3] + "/" + d[3:6] + "/" + d[6:9] + "/" + d[9:] + ".json"
+}
+
+// EntryRange returns the indexes that a key or a folder of the ledger stands
+// for. It reports false for any name that [EntryKey] does not give.
+func EntryRange(key string) (first, last int64, ok bool) {
+	digits := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(key, LedgerDir), ".json"), "/", "")
+	n, err := strconv.ParseUint(digits, 10, 63)
+	if err != nil || len(digits) > 12 {
+		return 0, 0, false
+	}
+	size := int64(1)
+	for range 12 - len(digits) {
+		size *= 10
+	}
+	first = int64(n) * size
+	name := EntryKey(first)
+	return first, first + size - 1, key == name || strings.HasSuffix(key, "/") && strings.HasPrefix(name, key)
+}
+
+// PackKey names a pack.
+func PackKey(digest chain.Hash) string { return byDigest("packs/", digest, ".jsonl.zst") }
+
+// ManifestKey names a manifest.
+func ManifestKey(digest chain.Hash) string { return byDigest("manifests/", digest, ".jsonl.zst") }
+
+// QuarantineKey names a message that failed its checks.
+func QuarantineKey(digest chain.Hash) string { return byDigest("quarantine/", digest, "") }
+
+func byDigest(dir string, digest chain.Hash, extension string) string {
+	hex := digest.String()
+	return dir + hex[:2] + "/" + hex + extension
+}

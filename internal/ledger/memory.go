@@ -1,0 +1,66 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+)
+
+// Memory keeps the last head that one role saw, outside the archive. A head is
+// the name of an empty object, and an older one is removed only after a newer
+// one exists, so processes can share a memory with no lock, and it never goes back.
+type Memory struct {
+	store blobstore.Store
+	dir   string
+}
+
+// NewMemory returns a role's memory of an archive. With a nil store it remembers nothing.
+func NewMemory(store blobstore.Store, archive chain.Hash, role string) Memory {
+	return Memory{store, archive.String() + "/" + role + "/"}
+}
+
+// Recall returns the remembered heads, all of which the ledger must have.
+// There is one, unless processes were remembering at the same time.
+func (m Memory) Recall(ctx context.Context) ([]anchor.Head, error) {
+	if m.store == nil {
+		return nil, nil
+	}
+	var heads []anchor.Head
+	for key, err := range m.store.List(ctx, m.dir) {
+		if err != nil {
+			return nil, fmt.Errorf("reading the remembered head: %w", err)
+		}
+		if head, err := anchor.ParseHead(strings.Replace(strings.TrimPrefix(key, m.dir), "-", ":", 1)); err == nil {
+			heads = append(heads, head)
+		}
+	}
+	return heads, nil
+}
+
+// Remember stores a head, and forgets earlier ones that the caller has found in
+// the same ledger.
+func (m Memory) Remember(ctx context.Context, head anchor.Head, earlier []anchor.Head) error {
+	if m.store == nil || len(earlier) == 1 && earlier[0] == head {
+		return nil
+	}
+	err := m.store.Create(ctx, m.key(head), io.NewSectionReader(bytes.NewReader(nil), 0, 0), blobstore.Lock{})
+	if err != nil && !errors.Is(err, blobstore.ErrExists) {
+		return fmt.Errorf("remembering the head: %w", err)
+	}
+	for _, old := range earlier {
+		if old.Index < head.Index {
+			// One that stays behind is only checked again next time.
+			_ = m.store.Delete(ctx, m.key(old))
+		}
+	}
+	return nil
+}
+
+func (m Memory) key(h anchor.Head) string { return fmt.Sprintf("%s%012d-%s", m.dir, h.Index, h.Hash) }
