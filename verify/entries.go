@@ -1,0 +1,230 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/internal/ledger"
+)
+
+// readOn follows the ledger from where the view ends to the first empty slot.
+func (a *Archive) readOn(ctx context.Context) error {
+	ahead := ledger.Requests
+	if len(a.entries) > 0 {
+		ahead = 4 // few are new, and every read past the end is a wasted request
+	}
+	for slot, err := range a.reader.Scan(ctx, a.nextIndex(), ahead) {
+		if err != nil {
+			return err
+		}
+		a.add(slot)
+	}
+	return nil
+}
+
+// listAhead starts listing the slots that the view lacks, and returns a
+// function that waits for them.
+func (a *Archive) listAhead(ctx context.Context) func() ([]int64, error) {
+	var indexes []int64
+	var err error
+	floor, done := a.nextIndex(), make(chan struct{})
+	go func() {
+		defer close(done)
+		var index int64
+		for index, err = range a.reader.Descending(ctx, floor) {
+			indexes = append(indexes, index)
+		}
+		slices.Reverse(indexes)
+	}()
+	return func() ([]int64, error) { <-done; return indexes, err }
+}
+
+// readBeyond looks at what is listed past the first empty slot. A new statement
+// there shows that entries are missing; anything else is junk, and not the head.
+func (a *Archive) readBeyond(ctx context.Context, out *Outcome, listed []int64) error {
+	probed := int64(-1)
+	for _, index := range listed {
+		if next := a.nextIndex(); index >= next && probed != next {
+			// Writers fill slots in order, so one that is empty after a later one
+			// was listed is not merely waiting to be written.
+			if err := a.readOn(ctx); err != nil {
+				return err
+			}
+			probed = a.nextIndex()
+		}
+		next := a.nextIndex()
+		if index < next {
+			continue
+		}
+		slot, err := a.reader.Read(ctx, index)
+		if errors.Is(err, blobstore.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if _, invalid := a.judge(slot); invalid != nil && index > next {
+			out.fail(*invalid)
+			continue
+		}
+		if index > next {
+			a.lasting.fail(a.missingEntries(next, index-1))
+		}
+		a.add(slot)
+	}
+	return nil
+}
+
+func (a *Archive) missingEntries(first, last int64) Finding {
+	what := fmt.Sprintf("entry %d is", first)
+	if last > first {
+		what = fmt.Sprintf("entries %d to %d are", first, last)
+	}
+	f := newFinding(KindMissingEntry, facts(a.reader.Trust.Archive, first, last), "%s missing", what).at(first, format.EntryKey(first))
+	if first == 0 {
+		f.Advice = "check the store's address; if it is right, " + f.Advice
+	}
+	return f
+}
+
+// causes maps the reasons why an entry is invalid to their findings.
+var causes = map[error]Kind{
+	anchor.ErrForeign:     KindForeignEntry,
+	anchor.ErrUnknownKey:  KindUnknownKey,
+	anchor.ErrSignature:   KindBadSignature,
+	anchor.ErrNewerFormat: KindNewerFormat,
+	anchor.ErrUnanchored:  KindUnanchored,
+	anchor.ErrKeyWindow:   KindKeyWindow,
+	anchor.ErrDistrusted:  KindDistrustedKey,
+	ledger.ErrMisplaced:   KindMisplaced,
+}
+
+func kindOf(invalid error) Kind {
+	for cause, kind := range causes {
+		if errors.Is(invalid, cause) {
+			return kind
+		}
+	}
+	return KindJunk
+}
+
+// judge returns a slot's statement if it counts, given the entries before it.
+func (a *Archive) judge(s *ledger.Slot) (*anchor.Anchor, *Finding) {
+	refuse := func(kind Kind, why string, args ...any) (*anchor.Anchor, *Finding) {
+		f := newFinding(kind, s.Head, "entry %d: "+why, append([]any{s.Index}, args...)...).at(s.Index, format.EntryKey(s.Index))
+		return nil, &f
+	}
+	statement := s.Anchor
+	if statement == nil {
+		statement = a.reader.Untrusted(s, a.untrusted)
+		if statement == nil || statement.Rotate != nil && !a.knows(statement.Rotate.OldKey) {
+			return refuse(kindOf(s.Invalid), "%v", s.Invalid)
+		}
+	}
+	if first, ok := a.statements[[16]byte(statement.ID[:])]; ok {
+		return refuse(KindRepeated, "repeats the statement of entry %d", first)
+	}
+	if by, ok := a.retired[statement.Key]; ok {
+		return refuse(KindRetiredKey, "signed by key %.16s, which entry %d retired", statement.Key, by)
+	}
+	return statement, nil
+}
+
+func (a *Archive) knows(key chain.Hash) bool {
+	return a.reader.Trust.Key(key) != nil || slices.ContainsFunc(a.untrusted, func(k anchor.PublicKey) bool { return k.ID() == key })
+}
+
+// add appends a slot to the view.
+func (a *Archive) add(s *ledger.Slot) {
+	e := &entry{Head: s.Head, stored: storedAs(s.Info)}
+	statement, invalid := a.judge(s)
+	a.entries = append(a.entries, e)
+	switch {
+	case invalid != nil && invalid.Kind == KindNewerFormat:
+		a.lasting.unknown(*invalid)
+		return
+	case invalid != nil:
+		a.lasting.fail(*invalid)
+		return
+	case s.Index > 0:
+		a.checkLink(s.Index, anchor.Head{Index: s.Index - 1, Hash: s.Entry.Previous})
+		a.checkLink(s.Index, *statement.Seen)
+		e.seen = statement.Seen.Index
+	}
+	a.statements[[16]byte(statement.ID[:])] = s.Index
+	e.kind, e.retention, e.quarantined = statement.Kind, statement.Retention, statement.Quarantine
+	e.key, e.independent = a.reader.Trust.Key(statement.Key), statement.Independent
+	e.proved, e.covered = statement.Time, statement.Time.IsZero()
+	e.expires = slices.MinFunc(statement.Stamps, func(x, y anchor.Stamp) int { return x.Expires.Compare(y.Expires) }).Expires
+	if statement.Batch != nil {
+		e.batch = &batch{Batch: *statement.Batch, nonce: statement.Nonce}
+	}
+	if statement.Rotate != nil {
+		a.rotate(e, statement.Rotate)
+	}
+	a.custody.Apply(s.Index, statement)
+}
+
+// checkLink holds a slot against the hash that a later entry recorded for it.
+func (a *Archive) checkLink(by int64, want anchor.Head) {
+	if got := a.entryAt(want.Index); got != nil && got.Head != want {
+		a.lasting.fail(newFinding(KindBrokenLink, facts(got.Head, want.Hash),
+			"entry %d is not the object that entry %d recorded in its place", got.Index, by).at(got.Index, format.EntryKey(got.Index)))
+	}
+}
+
+func (a *Archive) rotate(e *entry, r *anchor.Rotate) {
+	newKey, how := chain.Hash(r.NewKey.ID()), "the old key signed this"
+	if r.Lost {
+		how = "the old key was declared lost, and only the new one signed this"
+	}
+	if e.key != nil {
+		a.retired[r.OldKey] = e.Index
+	}
+	if a.reader.Trust.Key(newKey) == nil {
+		a.untrusted = append(a.untrusted, r.NewKey)
+		a.lasting.unknown(newFinding(KindOutdatedTrust, e.Head, "the trust file predates entry %d, which rotates to key %.16s (%s); nothing under that key is proved",
+			e.Index, newKey, how).at(e.Index, format.EntryKey(e.Index)))
+		return
+	}
+	a.lasting.note(newFinding(KindRotation, e.Head, "entry %d rotates from key %.16s to %.16s; %s", e.Index, r.OldKey, newKey, how).at(e.Index, ""))
+}
+
+// proveByCover dates the entries that only compromised authorities stamped. A
+// sound token covers all that its writer had seen, so the earliest one counts.
+func (a *Archive) proveByCover(out *Outcome, ledgerIsWhole bool) {
+	if !slices.ContainsFunc(a.entries, func(e *entry) bool { return e.covered }) {
+		return
+	}
+	covers := slices.DeleteFunc(slices.Clone(a.entries), func(e *entry) bool { return e.key == nil || e.covered || e.Index == 0 })
+	slices.SortFunc(covers, func(x, y *entry) int { return x.proved.Compare(y.proved) })
+	var count int
+	var last *entry
+	for _, e := range a.entries {
+		for len(covers) > 0 && covers[0].seen < e.Index {
+			covers = covers[1:]
+		}
+		if !e.covered || e.key == nil {
+			continue
+		}
+		if len(covers) == 0 {
+			if ledgerIsWhole {
+				out.fail(newFinding(KindCompromised, e.Head, "entry %d rests on a compromised authority, and no sound token covers it", e.Index).at(e.Index, format.EntryKey(e.Index)))
+			}
+			continue
+		}
+		e.proved, e.independent, count, last = covers[0].proved, covers[0].independent, count+1, e
+		if err := e.key.CheckDistrust(e.proved); err != nil {
+			out.fail(newFinding(KindDistrustedKey, e.Head, "entry %d: %v", e.Index, err).at(e.Index, format.EntryKey(e.Index)))
+		}
+	}
+	if count > 0 {
+		out.note(newFinding(KindCompromised, nil, "%s on a compromised authority, and count only from the later token that covers them; entry %d counts from %s",
+			plural(count, "entry rests", "entries rest"), last.Index, date(last.proved)))
+	}
+}

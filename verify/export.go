@@ -1,0 +1,133 @@
+package verify
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/spool"
+)
+
+// windowRecords bounds the temporary file of an export, at roughly 600 MB.
+const windowRecords = 1 << 20
+
+// Exported is the result of an export. Unless its verdict is valid, records may
+// be missing from the output. Every record in it has been verified.
+type Exported struct {
+	Outcome
+	Records int64 `json:"records"`
+}
+
+// Export writes each selected record once, chain by chain and in each chain's
+// order. Both sides of a fork are written. The error is w's, or one that wraps
+// [ErrAmbiguous] or [ErrNoMatch], or means that the store could not be read.
+func (a *Archive) Export(ctx context.Context, w io.Writer, s Selection, f Format) (*Exported, error) {
+	result := &Exported{}
+	defer result.decide(a.settings.Accept)
+	render, header, err := f.renderer()
+	if err != nil {
+		return result, err
+	}
+	sel, err := a.choose(ctx, &result.Outcome, s)
+	if err != nil {
+		return result, err
+	}
+	pieces, err := a.planExport(ctx, &result.Outcome, sel)
+	if err != nil {
+		return result, err
+	}
+	out := bufio.NewWriterSize(w, 1<<20)
+	_, _ = out.WriteString(header) // Flush reports it
+	for len(pieces) > 0 && err == nil {
+		n := 0
+		for records := int64(0); n < len(pieces) && records < windowRecords; n++ {
+			records += a.spans[pieces[n].Span].Count
+		}
+		err = a.exportWindow(ctx, out, result, pieces[:n], func(w io.Writer, p chain.Piece, segment *chain.Segment) (int64, error) {
+			return render(w, excerpt{segment, p.From, s, sel.groups.Chains[sel.chainOf[p.Span]].ID, a.sites[p.Span].entry.proved})
+		})
+		pieces = pieces[n:]
+	}
+	return result, errors.Join(err, out.Flush())
+}
+
+// planExport returns the pieces that give each selected record once, in order.
+func (a *Archive) planExport(ctx context.Context, out *Outcome, sel *selected) ([]chain.Piece, error) {
+	readable, err := a.keepReadable(ctx, out, sel.spans)
+	if err != nil {
+		return nil, err
+	}
+	spans, sites, chains := make([]chain.Span, len(readable)), make([]site, len(readable)), map[int]bool{}
+	for i, span := range readable {
+		spans[i], sites[i], chains[int(sel.chainOf[span])] = a.spans[span], a.sites[span], true
+	}
+	links, err := chain.Link(spans, a.hashLoader(ctx, out, sites))
+	if err != nil {
+		return nil, err
+	}
+	// What is stored is handed out as it is. Whether it is enough is for Verify to say.
+	for _, g := range sel.groups.Gaps {
+		if chains[g.Chain] {
+			out.note(gapFinding(sel.groups, g, a.sites[g.Span].describe()))
+		}
+	}
+	for _, k := range links.Forks {
+		out.note(forkFinding(links, k, func(i int) string { return sites[i].describe() }))
+	}
+
+	var pieces []chain.Piece
+	empties := map[[16]byte]bool{}
+	for _, c := range links.Chains {
+		for _, p := range c.Pieces {
+			s, id := &spans[p.Span], sites[p.Span].id
+			if p.From < s.FirstSeq+s.Count || s.Count == 0 && !empties[id] {
+				pieces = append(pieces, chain.Piece{Span: readable[p.Span], From: p.From})
+			}
+			if s.Count == 0 {
+				empties[id] = true
+			}
+		}
+	}
+	slices.SortStableFunc(pieces, func(p, q chain.Piece) int {
+		return cmp.Or(cmp.Compare(sel.chainOf[p.Span], sel.chainOf[q.Span]), cmp.Compare(p.From, q.From))
+	})
+	return pieces, nil
+}
+
+// exportWindow reads pieces in the order they are stored, so that each frame is
+// fetched once, and writes them in the order given.
+func (a *Archive) exportWindow(ctx context.Context, w io.Writer, result *Exported, pieces []chain.Piece, render func(io.Writer, chain.Piece, *chain.Segment) (int64, error)) error {
+	type rendered struct {
+		chain.Piece
+		offset, length int64
+	}
+	bySpan := make(map[int]*rendered, len(pieces))
+	for _, p := range pieces {
+		bySpan[p.Span] = &rendered{Piece: p}
+	}
+	var text spool.Buffer
+	defer text.Close()
+	buffered := bufio.NewWriterSize(&text, 1<<20)
+	size := func() int64 { return text.Size() + int64(buffered.Buffered()) }
+	err := a.readSpans(ctx, &result.Outcome, slices.Sorted(maps.Keys(bySpan)), chain.Options{Text: true}, func(span int, s *chain.Segment) error {
+		r := bySpan[span]
+		r.offset = size()
+		records, err := render(buffered, r.Piece, s)
+		r.length, result.Records = size()-r.offset, result.Records+records
+		return err
+	})
+	if err = cmp.Or(err, buffered.Flush()); err != nil {
+		return err
+	}
+	for _, p := range pieces {
+		if _, err := io.Copy(w, io.NewSectionReader(&text, bySpan[p.Span].offset, bySpan[p.Span].length)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

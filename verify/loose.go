@@ -1,0 +1,169 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/input"
+	"github.com/holdfast-audit/holdfast/internal/spool"
+)
+
+// Loose is the result of checking bundles that are in no archive. It shows that
+// they agree with themselves, and not that nobody recomputed their hashes.
+type Loose struct {
+	// Result is what agentfootprint would say, of the first failure if there is one.
+	chain.Result
+	Outcome
+	Files    int `json:"files"`
+	Segments int `json:"segments"`
+	// Records, Chains and Runs count each once, in the segments that passed.
+	Records int64 `json:"records"`
+	Chains  int   `json:"chains"`
+	Runs    int   `json:"runs"`
+}
+
+// Files checks each file as agentfootprint checks it, and the segments of all
+// of them for gaps and forks. A path may be a folder, or "-" for stdin. One
+// file alone may start in mid-chain. progress, if not nil, is told of bytes read.
+func Files(ctx context.Context, paths []string, stdin io.Reader, progress func(done, total int64)) (*Loose, error) {
+	files, err := input.Files(paths)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("no files in %s: %w", strings.Join(paths, ", "), fs.ErrNotExist)
+	}
+	c := looseCheck{Loose: &Loose{Files: len(files)}}
+	defer c.hashes.Close()
+	for item := range input.Track(files, progress, input.Segments(ctx, files, stdin, chain.Options{Runs: true, Hashes: true})) {
+		if err := c.add(item); err != nil {
+			return nil, err
+		}
+	}
+	c.endFile()
+	if err := c.link(); err != nil {
+		return nil, err
+	}
+	c.decide(nil)
+	if c.Valid = c.Verdict == Valid; !c.Valid && c.Reason == "" {
+		first := slices.Concat(c.Findings, c.Unchecked)[0]
+		c.Reason, c.BrokenAt = first.Message, first.Seq
+	}
+	return c.Loose, nil
+}
+
+type looseCheck struct {
+	*Loose
+	file    *input.File
+	checker chain.Checker
+
+	spans []chain.Span
+	seen  []looseSite
+	runs  []uint64
+	// hashes has every record's, since stdin cannot be read again to compare an overlap.
+	hashes spool.Buffer
+}
+
+type looseSite struct {
+	file   string
+	line   int
+	offset int64
+}
+
+func (c *looseCheck) add(item input.Item) error {
+	if c.file == nil || *c.file != item.File {
+		c.endFile()
+		c.file = &item.File
+	}
+	if item.Err != nil && !input.Refused(item.Err) {
+		if errors.Is(item.Err, context.Canceled) {
+			return item.Err
+		}
+		f := newFinding(KindUnreachable, item.File.Name, "%s: %v", item.File.Name, item.Err)
+		f.Advice, f.Object = "", item.File.Name
+		c.unknown(f)
+		c.file = nil
+		return nil
+	}
+	if c.checker.Add(item.Segment, item.Err); item.Err != nil {
+		return nil
+	}
+	s := item.Segment
+	c.spans, c.seen = append(c.spans, s.Span), append(c.seen, looseSite{item.File.Name, s.Line, c.hashes.Size()})
+	for _, run := range s.Runs {
+		c.runs = append(c.runs, maphash.String(runSeed, run.ID))
+	}
+	flat := make([]byte, 0, min(len(s.Hashes), 1024)*len(chain.Hash{}))
+	for hashes := range slices.Chunk(s.Hashes, 1024) {
+		flat = flat[:0]
+		for i := range hashes {
+			flat = append(flat, hashes[i][:]...)
+		}
+		if _, err := c.hashes.Write(flat); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *looseCheck) endFile() {
+	r := c.checker.Result()
+	if c.checker = (chain.Checker{}); c.file == nil {
+		return
+	}
+	if c.RecordsChecked += r.RecordsChecked; r.Valid {
+		return
+	}
+	f := newFinding(KindBrokenSegment, facts(c.file.Name, r.Reason), "%s: %s", c.file.Name, r.Reason)
+	f.Seq, f.Object = r.BrokenAt, c.file.Name
+	if c.fail(f); c.Reason == "" {
+		c.Reason, c.BrokenAt = f.Message, r.BrokenAt
+	}
+}
+
+func (c *looseCheck) link() error {
+	links, err := chain.Link(c.spans, func(span int) ([]chain.Hash, error) {
+		size := len(chain.Hash{})
+		flat, hashes := make([]byte, int(c.spans[span].Count)*size), []chain.Hash(nil)
+		_, err := c.hashes.ReadAt(flat, c.seen[span].offset)
+		for hash := range slices.Chunk(flat, size) {
+			hashes = append(hashes, chain.Hash(hash))
+		}
+		return hashes, err
+	})
+	if err != nil {
+		return err
+	}
+	slices.Sort(c.runs)
+	c.Segments, c.Records, c.Runs = len(c.spans), links.Records, len(slices.Compact(c.runs))
+	for _, found := range links.Chains {
+		if !found.ID.IsZero() {
+			c.Chains++
+		}
+	}
+	where := func(span int) string {
+		at := c.seen[span]
+		if at.line > 1 {
+			return fmt.Sprintf("%s line %d", at.file, at.line)
+		}
+		return at.file
+	}
+	for _, k := range links.Forks {
+		c.fail(forkFinding(links, k, where))
+	}
+	for _, g := range links.Gaps {
+		if f := gapFinding(links, g, where(g.Span)); c.Files > 1 || len(links.Gaps) > 1 || c.Chains > 1 {
+			c.fail(f)
+		} else {
+			c.note(f)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/internal/ledger"
+	"github.com/holdfast-audit/holdfast/internal/parallel"
+)
+
+// AllChains as [Selection.Chain] asks for a run id in every chain that has it.
+const AllChains = "all"
+
+var (
+	// ErrAmbiguous means that a selection could mean several chains.
+	ErrAmbiguous = errors.New("ambiguous")
+	// ErrNoMatch means that the archive has no such run or chain.
+	ErrNoMatch = errors.New("not in the archive")
+)
+
+// Selection chooses records. The zero value chooses all of them.
+type Selection struct {
+	Run string
+	// Chain is the id of a chain, a unique prefix of it, or [AllChains].
+	Chain string
+	// Since is inclusive and Until exclusive. They go by the records' own times.
+	Since, Until time.Time
+}
+
+func (s Selection) timed() bool { return !s.Since.IsZero() || !s.Until.IsZero() }
+
+// overlaps reports whether any time from one Unix millisecond to another is selected.
+func (s Selection) overlaps(from, to float64) bool {
+	ms := func(t time.Time) float64 { return float64(t.UnixMicro()) / 1000 }
+	return (s.Since.IsZero() || to >= ms(s.Since)) && (s.Until.IsZero() || from < ms(s.Until))
+}
+
+func (s Selection) has(r *chain.Record) bool {
+	return (s.Run == "" || r.RunID == s.Run) && s.overlaps(r.Time, r.Time)
+}
+
+// selected is the segments that may hold selected records, going by the manifests.
+type selected struct {
+	// spans ascend.
+	spans []int
+	// groups has the chains of the whole archive, and chainOf the chain of each span.
+	groups  *chain.Links
+	chainOf []int32
+	// whole says that all of the ledger and every manifest could be reached.
+	whole bool
+}
+
+// choose loads the ledger and the manifests, and applies a selection to them.
+// It reads no pack, unless a chain seems to start inside another's segment.
+func (a *Archive) choose(ctx context.Context, out *Outcome, s Selection) (*selected, error) {
+	p := plan{depthOf: uniform(manifestRead)}
+	var mu sync.Mutex
+	withRun := map[*entry][]int64{}
+	if s.Run != "" {
+		p.inspect = func(e *entry, m *format.Manifest) {
+			if leaf := m.Run(s.Run); leaf != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				withRun[e] = leaf.Segments
+			}
+		}
+	}
+	sel := &selected{whole: a.load(ctx, out, p)}
+	a.excuseChainedJunk(out)
+	var err error
+	if sel.groups, err = chain.Group(a.spans, a.hashLoader(ctx, out, a.sites)); err != nil {
+		return nil, err
+	}
+	sel.chainOf = chainIndexes(sel.groups, len(a.spans))
+	for i, at := range a.sites {
+		_, hasRun := slices.BinarySearch(withRun[at.entry], int64(at.position))
+		span := &a.spans[i]
+		inTime := !s.timed() || span.Count > 0 && s.overlaps(float64(span.From), float64(span.To))
+		if (s.Run == "" || hasRun) && inTime && at.entry.believed() {
+			sel.spans = append(sel.spans, i)
+		}
+	}
+	if s.Run != "" && len(withRun) == 0 && sel.whole {
+		return sel, fmt.Errorf("run %q is %w", s.Run, ErrNoMatch)
+	}
+	return sel, a.chooseChain(sel, s)
+}
+
+func chainIndexes(links *chain.Links, spans int) []int32 {
+	chainOf := make([]int32, spans)
+	for i, c := range links.Chains {
+		for _, p := range c.Pieces {
+			chainOf[p.Span] = int32(i)
+		}
+	}
+	return chainOf
+}
+
+// believed reports whether a trusted key and a sound authority stand behind the entry.
+func (e *entry) believed() bool {
+	return e.key != nil && !e.proved.IsZero() && e.key.CheckDistrust(e.proved) == nil
+}
+
+// chooseChain narrows the selection to the chain asked for, and refuses to mix
+// runs that only share an id.
+func (a *Archive) chooseChain(sel *selected, s Selection) error {
+	if s.Chain == AllChains || s.Chain == "" && s.Run == "" {
+		return nil
+	}
+	var rivals []string
+	judged := map[int32]bool{}
+	for _, span := range sel.spans {
+		i := sel.chainOf[span]
+		if _, done := judged[i]; done {
+			continue
+		}
+		c := sel.groups.Chains[i]
+		judged[i] = strings.HasPrefix(c.ID.String(), s.Chain) && !c.ID.IsZero()
+		// One session's events fill many chains, and a gap splits a chain in two.
+		// Only chains that each have a start of their own are known to be rivals.
+		if judged[i] && (s.Chain != "" || !a.sites[span].events && a.spans[c.Pieces[0].Span].FirstSeq == 0) {
+			rivals = append(rivals, fmt.Sprintf("%.16s (first anchored %s)", c.ID, date(a.firstProved(c))))
+		}
+	}
+	list := strings.Join(rivals[:min(len(rivals), 20)], ", ")
+	switch {
+	case len(rivals) > 1 && s.Chain != "":
+		return fmt.Errorf("chain %q is %w: it fits %s", s.Chain, ErrAmbiguous, list)
+	case len(rivals) > 1:
+		return fmt.Errorf("run %q is %w: %d chains have a run of that id: %s; choose with --chain ID, or --chain all", s.Run, ErrAmbiguous, len(rivals), list)
+	case len(rivals) == 0 && s.Chain != "" && sel.whole:
+		return fmt.Errorf("chain %q, with what else was asked for, is %w", s.Chain, ErrNoMatch)
+	}
+	sel.spans = slices.DeleteFunc(sel.spans, func(span int) bool { return !judged[sel.chainOf[span]] })
+	return nil
+}
+
+// excuseChainedJunk turns junk that a writer stepped over into a note, for
+// readers that hand out records. A verification still fails on it.
+func (a *Archive) excuseChainedJunk(out *Outcome) {
+	out.Findings = slices.DeleteFunc(out.Findings, func(f Finding) bool {
+		// Had it taken the place of an entry, a broken link would remain.
+		chained := f.Kind == KindJunk && a.trustedHead() != nil && *f.Entry < a.trustedHead().Index
+		if chained {
+			out.note(f)
+		}
+		return chained
+	})
+}
+
+// keepReadable drops the spans whose packs cannot be read, and reports those packs.
+func (a *Archive) keepReadable(ctx context.Context, out *Outcome, spans []int) ([]int, error) {
+	var entries []*entry
+	for _, span := range spans {
+		if e := a.sites[span].entry; len(entries) == 0 || entries[len(entries)-1] != e {
+			entries = append(entries, e)
+		}
+	}
+	for err := range parallel.Map(slices.Values(entries), ledger.Requests, func(e *entry) error { return a.findPack(ctx, e) }, nil) {
+		if err != nil {
+			return nil, err
+		}
+	}
+	a.checkPacksExist(out, entries)
+	return slices.DeleteFunc(slices.Clone(spans), func(span int) bool { return !a.sites[span].entry.batch.readable() }), nil
+}
