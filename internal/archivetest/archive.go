@@ -1,0 +1,215 @@
+// Package archivetest makes real archives and chains for tests.
+package archivetest
+
+import (
+	"bytes"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/pipeline"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// Clock is the time of an archive's writers, authorities and verifiers. It
+// runs with the real time until it is set, and then stands still.
+type Clock struct{ at atomic.Pointer[time.Time] }
+
+// Now returns the clock's time.
+func (c *Clock) Now() time.Time {
+	if t := c.at.Load(); t != nil {
+		return *t
+	}
+	return time.Now()
+}
+
+// Set stops the clock at a time.
+func (c *Clock) Set(t time.Time) { c.at.Store(&t) }
+
+// Advance stops the clock that much later.
+func (c *Clock) Advance(d time.Duration) { c.Set(c.Now().Add(d)) }
+
+// Archive is an initialised archive with a key and a local authority.
+type Archive struct {
+	pipeline.Config
+	T     testing.TB
+	Clock *Clock
+	// Dir is the store's folder, unless the store was replaced.
+	Dir string
+	// TSAs are the authorities that init pins and that writers ask.
+	TSAs []tsa.Authority
+}
+
+// New starts an archive in a new folder. Each option may change it before init.
+func New(t testing.TB, options ...func(*Archive)) *Archive {
+	t.Helper()
+	a := &Archive{T: t, Clock: &Clock{}, Dir: t.TempDir()}
+	a.Config = pipeline.Config{Store: OpenStore(t, a.Dir), Signer: NewSigner(t), Now: a.Clock.Now, Log: slog.New(slog.DiscardHandler)}
+	for _, option := range options {
+		option(a)
+	}
+	if a.TSAs == nil {
+		a.TSAs = []tsa.Authority{a.NewTSA(30)}
+	}
+	var pins []anchor.Authority
+	for _, authority := range a.TSAs {
+		pins = append(pins, Pin(t, authority))
+	}
+	if a.Authorities == nil {
+		a.Ask(a.TSAs...)
+	}
+	var err error
+	a.Trust, err = pipeline.Init(t.Context(), a.Config, pins, 1, nil)
+	require.NoError(t, err)
+	return a
+}
+
+// OpenStore opens a folder or a bucket.
+func OpenStore(t testing.TB, url string) blobstore.Store {
+	t.Helper()
+	store, err := blobstore.Open(t.Context(), url)
+	require.NoError(t, err)
+	t.Cleanup(func() { store.Close() })
+	return store
+}
+
+// NewSigner returns a new key.
+func NewSigner(t testing.TB) *anchor.Signer {
+	t.Helper()
+	pem, err := anchor.GenerateKey()
+	require.NoError(t, err)
+	signer, err := anchor.NewSigner(pem, nil)
+	require.NoError(t, err)
+	return signer
+}
+
+// NewTSA returns an authority on the archive's clock, whose certificate lasts some years.
+func (a *Archive) NewTSA(years int) *tsa.Local {
+	a.T.Helper()
+	now := a.Clock.Now()
+	pem, err := tsa.GenerateLocal(now.Add(-24*time.Hour), now.AddDate(years, 0, 0))
+	require.NoError(a.T, err)
+	local, err := tsa.NewLocal(pem, a.Clock.Now)
+	require.NoError(a.T, err)
+	return local
+}
+
+// Pin returns the trust in a local authority, under a name of its own.
+func Pin(t testing.TB, authority tsa.Authority) anchor.Authority {
+	t.Helper()
+	pin, err := anchor.Pin(t.Context(), authority, nil)
+	require.NoError(t, err)
+	pin.Name = pin.Roots[0].Subject.CommonName
+	return pin
+}
+
+// Ask makes later writers ask these authorities, with no budget.
+func (a *Archive) Ask(authorities ...tsa.Authority) {
+	a.Authorities = tsa.NewPool(authorities, tsa.PoolOptions{Budget: -1})
+}
+
+// Writer opens a writer.
+func (a *Archive) Writer() *pipeline.Writer {
+	a.T.Helper()
+	w, err := pipeline.Open(a.T.Context(), a.Config)
+	require.NoError(a.T, err)
+	return w
+}
+
+// AddFiles archives files in one run, and requires that none is refused.
+func (a *Archive) AddFiles(paths ...string) *pipeline.Archived {
+	a.T.Helper()
+	return a.add(paths, nil)
+}
+
+// Add archives bundles in one run, and requires that none is refused.
+func (a *Archive) Add(bundles ...[]byte) *pipeline.Archived {
+	a.T.Helper()
+	return a.add([]string{"-"}, bytes.Join(bundles, []byte("\n")))
+}
+
+func (a *Archive) add(paths []string, stdin []byte) *pipeline.Archived {
+	a.T.Helper()
+	result, err := a.Writer().Archive(a.T.Context(), paths, pipeline.ArchiveOptions{Stdin: bytes.NewReader(stdin)})
+	require.NoError(a.T, err)
+	require.Empty(a.T, result.Refused)
+	return result
+}
+
+// Beat anchors a heartbeat.
+func (a *Archive) Beat() *pipeline.Receipt {
+	a.T.Helper()
+	receipt, err := a.Writer().Heartbeat(a.T.Context())
+	require.NoError(a.T, err)
+	return receipt
+}
+
+// View opens the archive as an auditor.
+func (a *Archive) View() *verify.Archive {
+	a.T.Helper()
+	view, err := verify.Open(a.Store, a.Trust, verify.Settings{Now: a.Clock.Now})
+	require.NoError(a.T, err)
+	return view
+}
+
+// Verify checks the archive afresh.
+func (a *Archive) Verify(o verify.Options) *verify.Report {
+	a.T.Helper()
+	return a.View().Verify(a.T.Context(), o)
+}
+
+// Export returns what an export writes, and requires a valid verdict.
+func (a *Archive) Export(s verify.Selection, f verify.Format) []byte {
+	a.T.Helper()
+	var out bytes.Buffer
+	result, err := a.View().Export(a.T.Context(), &out, s, f)
+	require.NoError(a.T, err)
+	RequireValid(a.T, &result.Outcome)
+	return out.Bytes()
+}
+
+// Copy returns the same archive in a folder of its own, with its own trust and the same clock.
+func (a *Archive) Copy(t testing.TB) *Archive {
+	t.Helper()
+	c := *a
+	c.T, c.Dir, c.Trust = t, t.TempDir(), CopyTrust(t, a.Trust)
+	require.NoError(t, os.CopyFS(c.Dir, os.DirFS(a.Dir)))
+	c.Store = OpenStore(t, c.Dir)
+	return &c
+}
+
+// CopyTrust returns what reading the trust's file would.
+func CopyTrust(t testing.TB, trust *anchor.Trust) *anchor.Trust {
+	t.Helper()
+	text, err := trust.Marshal()
+	require.NoError(t, err)
+	trust, err = anchor.ParseTrust(text)
+	require.NoError(t, err)
+	return trust
+}
+
+// Path returns the file of an object.
+func (a *Archive) Path(key string) string { return filepath.Join(a.Dir, filepath.FromSlash(key)) }
+
+// RequireValid fails the test unless the verdict is valid.
+func RequireValid(t testing.TB, o *verify.Outcome) {
+	t.Helper()
+	require.Equal(t, verify.Valid, o.Verdict, "findings: %+v\nunchecked: %+v", o.Findings, o.Unchecked)
+}
+
+// Kinds returns the kind of each finding.
+func Kinds(findings []verify.Finding) []verify.Kind {
+	kinds := make([]verify.Kind, len(findings))
+	for i, f := range findings {
+		kinds[i] = f.Kind
+	}
+	return kinds
+}

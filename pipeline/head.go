@@ -1,0 +1,96 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/ledger"
+)
+
+// maxLag is how far behind its own index an entry's seen head may be, for it to
+// guide the search. It keeps an old statement, copied to a distant index, from
+// sending a writer through the whole ledger.
+const maxLag = 1000
+
+// findHead finds the end of the ledger in a few requests. A listing can be
+// misled by junk at a distant index, so it only suggests an entry. The head that
+// entry had seen is signed, and the end is the first empty slot after that.
+//
+// The entry must be one under the given key, or the rotation to it, so that a
+// later rotation away from the key is always among the slots that are read.
+func (w *Writer) findHead(ctx context.Context, key chain.Hash) error {
+	for index, err := range w.reader.Descending(ctx, 1) {
+		if err != nil {
+			return err
+		}
+		slot, err := w.reader.Read(ctx, index)
+		if errors.Is(err, blobstore.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		a := slot.Anchor
+		if a == nil || index-a.Seen.Index > maxLag || a.Key != key && (a.Rotate == nil || a.Rotate.NewKey.ID() != key) {
+			continue
+		}
+		met := false
+		w.head, w.sound = *a.Seen, *a.Seen
+		if err := w.catchUp(ctx, func(s *ledger.Slot) { met = met || s.Anchor != nil && s.Anchor.ID == a.ID }); err != nil || met {
+			return err
+		}
+		return fmt.Errorf("%w: entry %d is missing, though entry %d exists; run `holdfast verify`", ErrLedger, w.head.Index+1, index)
+	}
+	w.sound = anchor.Head{Hash: w.config.Trust.Genesis}
+	return w.catchUp(ctx, nil)
+}
+
+// catchUp checks that the last valid entry is still there, and reads on to the
+// first empty slot. It starts from there, and not from the head, because junk
+// at the end may have been cleared away.
+func (w *Writer) catchUp(ctx context.Context, visit func(*ledger.Slot)) error {
+	still := make(chan error, 1)
+	go func(head anchor.Head) { still <- w.mustHave(ctx, head) }(w.sound)
+	head, sound := w.sound, w.sound
+	var err error
+	var slot *ledger.Slot
+	for slot, err = range w.reader.Scan(ctx, head.Index+1, 2) {
+		if err == nil {
+			err = w.checkRetirement(slot)
+		}
+		if err != nil {
+			break
+		}
+		if slot.Anchor != nil && slot.Entry.Previous == head.Hash {
+			sound = slot.Head
+		}
+		if head = slot.Head; visit != nil {
+			visit(slot)
+		}
+	}
+	if err = errors.Join(<-still, err); err == nil {
+		w.head, w.sound = head, sound
+	}
+	return err
+}
+
+// checkRetirement stops the writer at a rotation away from its key. A rotation
+// that declares the key lost is signed by one that this writer may not trust
+// yet. Stepping over it would make all that follows look forged.
+func (w *Writer) checkRetirement(slot *ledger.Slot) error {
+	a := slot.Anchor
+	if a == nil {
+		a = w.reader.Untrusted(slot, nil)
+	}
+	if a == nil || a.Rotate == nil || a.Rotate.OldKey != w.key {
+		return nil
+	}
+	err := fmt.Errorf("%w: entry %d rotates to key %.16s; start again with that key and the new trust file", ErrKeyRetired, slot.Index, chain.Hash(a.Rotate.NewKey.ID()))
+	if slot.Anchor == nil {
+		err = fmt.Errorf("%w, or if nobody rotated, add that key to the trust file as distrusted", err)
+	}
+	return err
+}

@@ -1,0 +1,164 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/internal/ledger"
+)
+
+const (
+	// maxRecent bounds the hints of a writer that keeps no cache, such as a worker.
+	maxRecent = 1 << 19
+	// maxConfirmed and confirmedFor bound what is believed without another look.
+	maxConfirmed = 1 << 18
+	confirmedFor = time.Minute
+)
+
+// segmentIndex knows which segments are archived. Its hints only say where to
+// look: a segment counts as archived once that entry has been verified, its
+// manifest lists the segment, and its pack exists. So a wrong or lost hint can
+// cost a duplicate, and never a record.
+type segmentIndex struct {
+	reader *ledger.Reader
+	now    func() time.Time
+
+	mu sync.Mutex
+	// cached is sorted by key. recent comes first, and has what was added since.
+	cached    []hint
+	recent    map[uint64]int64
+	confirmed map[int64]*confirmation
+	size      int
+}
+
+// hint says which entry may have the segment with a hash that starts like key.
+type hint struct {
+	key   uint64
+	entry int64
+}
+
+// confirmation maps the hashes by which an entry's segments are found to their first seq.
+type confirmation struct {
+	at   time.Time
+	read func() (map[chain.Hash]int64, error)
+}
+
+func newSegmentIndex(reader *ledger.Reader, now func() time.Time) *segmentIndex {
+	return &segmentIndex{reader: reader, now: now, recent: map[uint64]int64{}, confirmed: map[int64]*confirmation{}}
+}
+
+func keyOf(h chain.Hash) uint64 { return binary.BigEndian.Uint64(h[:]) }
+
+// hashesOf returns the hashes by which a segment is found: its id and, for an
+// event log that may grow, its last record's.
+func hashesOf(leaf *format.SegmentLeaf) []chain.Hash {
+	if leaf.Events && leaf.Count > 0 {
+		return []chain.Hash{leaf.ID, leaf.FinalHash}
+	}
+	return []chain.Hash{leaf.ID}
+}
+
+// add notes the segments of an entry that was just committed.
+func (x *segmentIndex) add(entry int64, leaves []format.SegmentLeaf) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.recent) > maxRecent {
+		clear(x.recent)
+	}
+	for i := range leaves {
+		for _, h := range hashesOf(&leaves[i]) {
+			x.recent[keyOf(h)] = entry
+		}
+	}
+}
+
+// find reports whether an archived segment has this id, or is an event log's
+// and ends at this record, and gives its first seq.
+func (x *segmentIndex) find(ctx context.Context, h chain.Hash) (firstSeq int64, found bool, err error) {
+	x.mu.Lock()
+	entry, ok := x.recent[keyOf(h)]
+	if !ok {
+		i, ok := slices.BinarySearchFunc(x.cached, keyOf(h), func(c hint, key uint64) int { return cmp.Compare(c.key, key) })
+		if !ok {
+			x.mu.Unlock()
+			return 0, false, nil
+		}
+		entry = x.cached[i].entry
+	}
+	c := x.confirmed[entry]
+	if c == nil || x.now().Sub(c.at) > confirmedFor {
+		if x.size > maxConfirmed {
+			clear(x.confirmed)
+			x.size = 0
+		}
+		c = &confirmation{x.now(), sync.OnceValues(func() (map[chain.Hash]int64, error) { return x.confirm(ctx, entry) })}
+		x.confirmed[entry] = c
+	}
+	x.mu.Unlock()
+	segments, err := c.read()
+	firstSeq, found = segments[h]
+	return firstSeq, found, err
+}
+
+func (x *segmentIndex) confirm(ctx context.Context, entry int64) (map[chain.Hash]int64, error) {
+	leaves, err := x.intactLeaves(ctx, entry)
+	segments := make(map[chain.Hash]int64, len(leaves))
+	for i := range leaves {
+		for _, h := range hashesOf(&leaves[i]) {
+			segments[h] = leaves[i].FirstSeq
+		}
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.size += len(segments) + 16; err != nil {
+		delete(x.confirmed, entry)
+	}
+	return segments, err
+}
+
+// intactLeaves returns the segments of an entry, or none unless it is a valid
+// batch with a sound manifest and a pack.
+func (x *segmentIndex) intactLeaves(ctx context.Context, entry int64) ([]format.SegmentLeaf, error) {
+	slot, err := x.reader.Read(ctx, entry)
+	if err != nil {
+		return nil, unlessLost(err)
+	}
+	leaves, err := x.leavesOf(ctx, slot)
+	if leaves == nil {
+		return nil, err
+	}
+	pack := slot.Anchor.Batch.Pack
+	info, err := x.reader.Store.Stat(ctx, format.PackKey(pack.SHA256))
+	if err != nil || info.Size != pack.Size || !info.DeletedAt.IsZero() {
+		return nil, unlessLost(err)
+	}
+	return leaves, nil
+}
+
+// leavesOf returns the segments that a slot commits, if it has a sound manifest.
+func (x *segmentIndex) leavesOf(ctx context.Context, slot *ledger.Slot) ([]format.SegmentLeaf, error) {
+	if slot.Anchor == nil || slot.Anchor.Batch == nil {
+		return nil, nil
+	}
+	m, _, err := x.reader.Manifest(ctx, slot.Anchor.Batch, slot.Anchor.Nonce)
+	if err != nil {
+		return nil, unlessLost(err)
+	}
+	return m.Segments, nil
+}
+
+// unlessLost drops an error that only says that an object is of no use.
+func unlessLost(err error) error {
+	if errors.Is(err, blobstore.ErrNotFound) || errors.Is(err, format.ErrDamaged) || errors.Is(err, blobstore.ErrCold) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/ledger"
+)
+
+// Writer appends to one archive. Its commits take turns.
+type Writer struct {
+	config Config
+	key    chain.Hash
+	reader *ledger.Reader
+	notary anchor.Notary
+	policy policy
+	known  *segmentIndex
+
+	mu sync.Mutex // held for a whole commit, and guards what follows
+	// head is the last object seen in the ledger, and sound the last valid entry.
+	head, sound anchor.Head
+	// unsealed says that the writer's last entry lost a race, and so lies
+	// somewhere other than right after the head it had seen.
+	unsealed   bool
+	memory     ledger.Memory
+	remembered []anchor.Head
+}
+
+// Open finds the end of the archive's ledger. It refuses a ledger that lacks
+// entry 0 or the remembered head. The caller must close the writer.
+func Open(ctx context.Context, config Config) (*Writer, error) {
+	w, err := newWriter(config)
+	if err != nil {
+		return nil, err
+	}
+	if key := config.Trust.Key(w.key); key == nil {
+		return nil, fmt.Errorf("%w: the trust file does not have key %.16s; do the key and the trust file belong together?", ErrSettings, w.key)
+	} else if !key.NotAfter.IsZero() && key.NotAfter.Before(w.config.Now()) {
+		return nil, fmt.Errorf("%w: the trust file ends key %.16s at %s", ErrKeyRetired, w.key, key.NotAfter)
+	}
+	return w, w.retry(ctx, "opening the ledger", func() error { return w.open(ctx, w.key) })
+}
+
+func newWriter(config Config) (*Writer, error) {
+	config = config.withDefaults()
+	reader, err := ledger.NewReader(config.Store, config.Trust, config.Now)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
+	}
+	return &Writer{
+		config: config, key: config.Signer.Public().ID(), reader: reader,
+		notary: anchor.Notary{Signer: config.Signer, Authorities: config.Authorities, Checker: reader.Checker},
+		known:  newSegmentIndex(reader, config.Now),
+		memory: ledger.NewMemory(config.State, config.Trust.Archive, "writer"),
+	}, nil
+}
+
+// open reads entry 0, and the ledger from the last entry under this key on.
+func (w *Writer) open(ctx context.Context, key chain.Hash) error {
+	group, inner := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.readGenesis(inner) })
+	group.Go(func() error { return w.checkRemembered(inner) })
+	group.Go(func() error { return w.findHead(inner, key) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return w.remember(ctx)
+}
+
+func (w *Writer) readGenesis(ctx context.Context) error {
+	slot, err := w.reader.Read(ctx, 0)
+	switch {
+	case errors.Is(err, blobstore.ErrNotFound):
+		return fmt.Errorf("%w: %s has no entry 0; check the store's address, or run `holdfast init` for a new archive", ErrLedger, w.config.Store)
+	case err != nil:
+		return err
+	case slot.Hash != w.config.Trust.Genesis:
+		return fmt.Errorf("%w: entry 0 in %s is not the one that the trust file pins", ErrLedger, w.config.Store)
+	case slot.Invalid != nil:
+		return fmt.Errorf("%w: entry 0: %w", ErrLedger, slot.Invalid)
+	}
+	w.policy, err = newPolicy(cmp.Or(w.config.Retain, slot.Anchor.Init.Period), cmp.Or(w.config.Lock, blobstore.Mode(slot.Anchor.Retention.Lock)))
+	return err
+}
+
+func (w *Writer) checkRemembered(ctx context.Context) (err error) {
+	if w.remembered, err = w.memory.Recall(ctx); err != nil {
+		return err
+	}
+	for _, head := range w.remembered {
+		if err := w.mustHave(ctx, head); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) mustHave(ctx context.Context, head anchor.Head) error {
+	has, err := w.reader.Has(ctx, head)
+	if err == nil && !has {
+		return fmt.Errorf("%w: it no longer has the head %s that was seen before; its tail was cut or it was rolled back, so run `holdfast verify`", ErrLedger, head)
+	}
+	return err
+}
+
+func (w *Writer) remember(ctx context.Context) error {
+	err := w.memory.Remember(ctx, w.sound, w.remembered)
+	if err == nil {
+		w.remembered = []anchor.Head{w.sound}
+	}
+	return err
+}
+
+// Heartbeat anchors the fact that the writer is alive, and seals the ledger so far.
+func (w *Writer) Heartbeat(ctx context.Context) (*Receipt, error) {
+	return w.commit(ctx, anchor.Statement{Kind: anchor.KindHeartbeat, Nonce: newNonce()})
+}
+
+// Close seals the writer's last entry with a heartbeat if it lost a race.
+// Until then, its place could be changed unseen.
+func (w *Writer) Close(ctx context.Context) error {
+	w.mu.Lock()
+	unsealed := w.unsealed
+	w.mu.Unlock()
+	if !unsealed {
+		return nil
+	}
+	_, err := w.Heartbeat(ctx)
+	return err
+}
+
+// Head returns the newest valid entry that the writer has seen. It waits for a commit under way.
+func (w *Writer) Head() anchor.Head {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.sound
+}
