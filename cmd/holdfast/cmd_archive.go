@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/pipeline"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func init() { commands = append(commands, archiveCommand, heartbeatCommand) }
+
+func archiveCommand(c *cli) *cobra.Command {
+	var writer writerFlags
+	var cache cacheFlag
+	options := pipeline.ArchiveOptions{Stdin: c.stdin, BatchSize: pipeline.DefaultBatchSize}
+	cmd := &cobra.Command{
+		Use:   "archive PATH...",
+		Short: "Store and anchor the segments in files, folders or stdin",
+		Long: `Store and anchor the segments in each PATH: a file, a folder, or - for stdin.
+Files stay in place, and what is archived already is skipped, so it is safe to
+repeat. A bad segment is named and left out, the others are archived, and the
+exit code is 1.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			w, err := writer.openWriter(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			options.Cache = cache.cacheDir()
+			return c.archive(cmd.Context(), w, paths, options)
+		},
+	}
+	writer.declare(cmd.Flags())
+	cache.declare(cmd.Flags())
+	cmd.Flags().Var((*sizeValue)(&options.BatchSize), "batch-size", "close a batch at this size, before compression")
+	return cmd
+}
+
+func (c *cli) archive(ctx context.Context, w *pipeline.Writer, paths []string, options pipeline.ArchiveOptions) error {
+	var stop func()
+	options.Progress, stop = c.showProgress("archiving")
+	r, err := w.Archive(ctx, paths, options)
+	if err == nil {
+		err = w.Close(ctx)
+		r.Head = w.Head()
+	}
+	stop()
+	c.printRefusals(r.Refused)
+	result := struct {
+		*pipeline.Archived
+		Error string `json:"error,omitempty"`
+	}{Archived: r}
+	if err != nil {
+		result.Error = err.Error()
+	}
+	printErr := c.print(result, func(p page) {
+		p.line("Archived %s with %s in %s, from %s.", count(r.Segments, "segment", "segments"), count(r.Records, "record", "records"),
+			count(len(r.Batches), "batch", "batches"), count(r.Files, "file", "files"))
+		if r.Skipped > 0 {
+			p.field("skipped", "%s that the archive has already", count(r.Skipped, "segment", "segments"))
+		}
+		if len(r.Refused) > 0 {
+			p.field("refused", "%s, named above", count(len(r.Refused), "input", "inputs"))
+		}
+		p.field("head", "%s", r.Head)
+	})
+	if err == nil && len(r.Refused) > 0 {
+		err = verdictError(verify.Failed)
+	}
+	return cmp.Or(err, printErr)
+}
+
+func (c *cli) printRefusals(refused []pipeline.Refusal) {
+	for _, r := range refused {
+		page{c.stderr}.line("holdfast: refused %s: %s", r.File, r.Reason)
+	}
+}
+
+func heartbeatCommand(c *cli) *cobra.Command {
+	var writer writerFlags
+	cmd := &cobra.Command{
+		Use:   "heartbeat",
+		Short: "Anchor the ledger as it stands",
+		Long: `Anchor a statement that has seen the whole ledger. It seals the entries so far,
+renews their evidence, and shows verify --max-age that a scheduled job is alive.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			w, err := writer.openWriter(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			r, err := w.Heartbeat(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return c.print(r, func(p page) { p.receipt("Anchored a heartbeat.", r) })
+		},
+	}
+	writer.declare(cmd.Flags())
+	return cmd
+}
+
+func (p page) receipt(what string, r *pipeline.Receipt) {
+	p.line("%s", what)
+	for _, s := range r.Stamps {
+		p.field("stamped", "%s by %s", date(s.Time), s.Authority)
+	}
+	p.field("head", "%s", r.Head)
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func init() { commands = append(commands, checkCommand) }
+
+func checkCommand(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Check the hashes of loose bundles, with no archive",
+		Long: `Check each file as agentfootprint checks it, and several files also for gaps and
+forks. A PATH is a file, a folder, or - for stdin.
+
+This shows that bundles agree with themselves. Only an archive can show that
+nobody recomputed their hashes.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			progress, stop := c.showProgress("checking")
+			r, err := verify.Files(cmd.Context(), paths, c.stdin, progress)
+			if stop(); errors.Is(err, fs.ErrNotExist) {
+				return usageError{err}
+			} else if err != nil {
+				return err
+			}
+			return cmp.Or(c.print(r, func(p page) {
+				p.line("%s: %s in %s of %s, from %s", heading(r.Verdict), count(r.Records, "sound record", "sound records"),
+					count(r.Segments, "segment", "segments"), count(r.Chains, "chain", "chains"), count(r.Files, "file", "files"))
+				p.outcome(&r.Outcome)
+			}), verdictOf(r.Verdict))
+		},
+	}
+}

@@ -1,0 +1,185 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+func init() { commands = append(commands, initCommand) }
+
+// localTSAYears is how long the certificate of a new local authority lasts.
+const localTSAYears = 30
+
+type initFlags struct {
+	writerFlags
+	pin pinFlags
+	// files are what init is about to create.
+	files []newFile
+}
+
+type initResult struct {
+	Archive     chain.Hash  `json:"archive"`
+	Store       string      `json:"store"`
+	Head        anchor.Head `json:"head"`
+	Trust       chain.Hash  `json:"trust"`
+	Authorities []pinned    `json:"authorities"`
+	Files       []string    `json:"files"`
+}
+
+type pinned struct {
+	Name string `json:"name"`
+	Root string `json:"root"`
+}
+
+func initCommand(c *cli) *cobra.Command {
+	var f initFlags
+	cmd := &cobra.Command{
+		Use:   "init --store URL --tsa URL|local",
+		Short: "Start an archive",
+		Long: `Start an archive in an empty store. This proves that the store refuses a second
+create and holds the lock asked for, pins the root of each authority's test
+token, and writes entry 0.
+
+It creates holdfast.yaml, trust.json and, unless --key is given, a signing key.
+It never overwrites a file. Auditors need trust.json, and must get it from you
+and not from the archive.`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{writesConfig: ""},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			r, err := c.initArchive(cmd.Context(), &f, cmd.Flags())
+			if err != nil {
+				return err
+			}
+			return c.print(r, func(p page) {
+				p.line("Started an archive in %s.", r.Store)
+				for _, a := range r.Authorities {
+					p.field("authority", "%s, pinned to %s", a.Name, a.Root)
+				}
+				p.field("head", "%s", r.Head)
+				p.field("trust", "%s", r.Trust)
+				for _, name := range r.Files {
+					p.field("wrote", "%s", name)
+				}
+				p.line("Give auditors %s, keep the key safe, and go on with `holdfast archive PATH`.", f.trust)
+			})
+		},
+	}
+	f.writerFlags.declare(cmd.Flags())
+	f.pin.declare(cmd.Flags())
+	return cmd
+}
+
+func (c *cli) initArchive(ctx context.Context, f *initFlags, flags *pflag.FlagSet) (*initResult, error) {
+	c.configFile = cmp.Or(c.configFile, defaultConfig)
+	config, authorities, err := c.prepareInit(ctx, f, flags)
+	if err != nil {
+		return nil, err
+	}
+	pins, err := f.pin.pinAll(ctx, authorities)
+	if err != nil {
+		return nil, err
+	}
+	r := &initResult{Store: config.Store.String()}
+	trust, err := pipeline.Init(ctx, config, pins, f.tsa.pool.Required, func(trust *anchor.Trust) (err error) {
+		if f.files[0].content, err = trust.Marshal(); err == nil {
+			r.Files, err = createAll(f.files)
+		}
+		return err
+	})
+	if err != nil {
+		if errors.Is(err, pipeline.ErrSettings) {
+			removeAll(r.Files) // after any other error, entry 0 may exist and need them
+		}
+		return nil, err
+	}
+	r.Archive, r.Head, r.Trust = trust.Archive, anchor.Head{Hash: trust.Genesis}, trust.Fingerprint()
+	for _, a := range pins {
+		r.Authorities = append(r.Authorities, pinned{a.Name, a.Roots[0].Subject.String()})
+	}
+	return r, nil
+}
+
+// prepareInit makes the keys and the settings in memory, and opens what they name.
+func (c *cli) prepareInit(ctx context.Context, f *initFlags, flags *pflag.FlagSet) (config pipeline.Config, authorities []tsa.Authority, err error) {
+	config = pipeline.Config{Retain: f.retain, Lock: blobstore.Mode(f.lock), Log: c.log}
+	if config.Store, err = f.openStore(ctx); err != nil {
+		return config, nil, err
+	}
+	// own gives a file its default place, and reports whether it had none.
+	own := func(name string, path *string) (unset bool) {
+		if unset = !flags.Changed(name); unset {
+			*path = c.besideConfig(*path)
+			flags.Lookup(name).Changed = true
+		}
+		return unset
+	}
+	own("trust", &f.trust)
+	f.files = []newFile{{name: f.trust, mode: 0o644}}
+	if own("key", &f.key) {
+		key, err := anchor.GenerateKey()
+		if err != nil {
+			return config, nil, err
+		}
+		f.files = append(f.files, newFile{f.key, key, 0o600})
+		config.Signer, err = anchor.NewSigner(key, nil)
+		if err != nil {
+			return config, nil, err
+		}
+	} else if config.Signer, err = openSigner(ctx, f.key); err != nil {
+		return config, nil, err
+	}
+	if slices.Contains(f.tsa.urls, localTSA) && own("tsa-local-key", &f.tsa.localKey) {
+		if f.tsa.newLocal, err = tsa.GenerateLocal(time.Now().Add(-time.Hour), time.Now().AddDate(localTSAYears, 0, 0)); err != nil {
+			return config, nil, err
+		}
+		f.files = append(f.files, newFile{f.tsa.localKey, f.tsa.newLocal, 0o600})
+	}
+	settings, err := c.settingsText(flags, "config", "json", "tsa-roots", "tsa-certs")
+	if err != nil {
+		return config, nil, err
+	}
+	// A URL among the settings may hold a password.
+	f.files = append(f.files, newFile{c.configFile, settings, 0o600})
+	for _, file := range slices.Backward(f.files) {
+		if _, err := os.Lstat(file.name); !errors.Is(err, fs.ErrNotExist) {
+			return config, nil, usagef("%s exists, and init never overwrites: run it in another folder", file.name)
+		}
+	}
+	if authorities, err = f.tsa.authorities(); err == nil {
+		config.Authorities, err = f.tsa.newPool(authorities, 1)
+	}
+	return config, authorities, err
+}
+
+// pinAll pins each authority. Those that share a root count as one.
+func (f *pinFlags) pinAll(ctx context.Context, authorities []tsa.Authority) ([]anchor.Authority, error) {
+	given, err := readCertificates(f.roots, f.certs)
+	if err != nil {
+		return nil, err
+	}
+	var trust anchor.Trust
+	for _, authority := range authorities {
+		a, err := anchor.Pin(ctx, authority, given)
+		if errors.Is(err, tsa.ErrUntrusted) {
+			return nil, usagef("%w; pass its root certificate with --tsa-roots", err)
+		} else if err != nil {
+			return nil, err
+		}
+		trust.AddAuthority(a)
+	}
+	return trust.Authorities, nil
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+const defaultTrust = "trust.json"
+
+// archiveFlags say which archive is meant.
+type archiveFlags struct{ store, trust string }
+
+func (f *archiveFlags) declare(flags *pflag.FlagSet) {
+	pathFlag(flags, &f.store, "store", "", "the archive: a folder, or an s3://, gs:// or azblob:// `URL`")
+	pathFlag(flags, &f.trust, "trust", defaultTrust, "the `file` that pins the archive's keys and authorities")
+}
+
+func (f *archiveFlags) openStore(ctx context.Context) (blobstore.Store, error) {
+	if f.store == "" {
+		return nil, usagef("no store is set: pass --store, or run `holdfast init` here")
+	}
+	return blobstore.Open(ctx, f.store)
+}
+
+func (f *archiveFlags) readTrust() (*anchor.Trust, error) {
+	text, err := readText(f.trust)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, usagef("there is no trust file at %s: pass --trust, with the file that `holdfast init` wrote", f.trust)
+	} else if err != nil {
+		return nil, err
+	}
+	trust, err := anchor.ParseTrust(text)
+	if err != nil {
+		return nil, usagef("%s is not a trust file: %w", f.trust, err)
+	}
+	return trust, nil
+}
+
+// open returns the store and the trust. Stores live until the process ends.
+func (f *archiveFlags) open(ctx context.Context) (blobstore.Store, *anchor.Trust, error) {
+	store, err := f.openStore(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	trust, err := f.readTrust()
+	return store, trust, err
+}
+
+// readerFlags are the settings of a command that verifies what it reads.
+type readerFlags struct {
+	archiveFlags
+	accept string
+}
+
+func (f *readerFlags) declare(flags *pflag.FlagSet) {
+	f.archiveFlags.declare(flags)
+	pathFlag(flags, &f.accept, "accept", "", "a `file` of known findings to let pass: on each line an id and the reason")
+}
+
+func (f *readerFlags) readAccept() (map[string]string, error) {
+	if f.accept == "" {
+		return nil, nil
+	}
+	text, err := readText(f.accept)
+	if err != nil {
+		return nil, err
+	}
+	accept, err := verify.ParseAccept(string(text))
+	if err != nil {
+		return nil, usagef("%s: %w", f.accept, err)
+	}
+	return accept, nil
+}
+
+func (f *readerFlags) openArchive(ctx context.Context, progress func(done, total int64)) (*verify.Archive, error) {
+	store, trust, err := f.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	accept, err := f.readAccept()
+	if err != nil {
+		return nil, err
+	}
+	return verify.Open(store, trust, verify.Settings{Accept: accept, Progress: progress})
+}
+
+// stateFlag says where the last head is remembered.
+type stateFlag struct{ state string }
+
+func (f *stateFlag) declare(flags *pflag.FlagSet) {
+	pathFlag(flags, &f.state, "state", "", "a folder or bucket `URL` outside the archive that remembers the last head, or \"none\" (default: your state directory)")
+}
+
+func (f *stateFlag) openState(ctx context.Context) (blobstore.Store, error) {
+	switch {
+	case f.state == none:
+		return nil, nil
+	case f.state != "":
+		return blobstore.Open(ctx, f.state)
+	}
+	dir := os.Getenv("XDG_STATE_HOME")
+	if dir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, usagef("there is no state directory (%w): pass --state", err)
+		}
+		dir = filepath.Join(home, ".local", "state")
+	}
+	return blobstore.Open(ctx, filepath.Join(dir, "holdfast"))
+}
+
+// cacheFlag says where data that can be rebuilt is kept.
+type cacheFlag struct{ cache string }
+
+func (f *cacheFlag) declare(flags *pflag.FlagSet) {
+	pathFlag(flags, &f.cache, "cache", "", "a `folder` for data that can be rebuilt, or \"none\" (default: your cache directory)")
+}
+
+// cacheDir is empty if nothing is to be cached.
+func (f *cacheFlag) cacheDir() string {
+	if f.cache == none {
+		return ""
+	}
+	if dir, err := os.UserCacheDir(); f.cache == "" && err == nil {
+		return filepath.Join(dir, "holdfast")
+	}
+	return f.cache
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"crypto/x509"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+)
+
+const (
+	localTSA        = "local"
+	defaultLocalKey = "holdfast-tsa.key"
+)
+
+// tsaFlags say which timestamp authorities to ask, and how.
+type tsaFlags struct {
+	urls     []string
+	localKey string
+	client   tsa.ClientOptions
+	pool     tsa.PoolOptions
+	// newLocal is the local authority that a command has made and not yet saved.
+	newLocal []byte
+}
+
+func (f *tsaFlags) declare(flags *pflag.FlagSet) {
+	f.pool.Window = tsa.DefaultWindow
+	flags.StringArrayVar(&f.urls, "tsa", nil, "an RFC 3161 authority's `URL`, or \"local\" for trials; repeat it for failover")
+	flags.IntVar(&f.pool.Required, "tsa-required", 0, "how many authorities must stamp (default: what the trust file requires)")
+	flags.IntVar(&f.pool.Budget, "tsa-budget", tsa.DefaultBudget, "most requests to one outside authority in a window, or -1 for no limit")
+	flags.Var((*durationValue)(&f.pool.Window), "tsa-window", "the window of --tsa-budget")
+	flags.StringVar(&f.client.Policy, "tsa-policy", "", "a policy `OID` to ask for")
+	flags.StringVar(&f.client.Proxy, "tsa-proxy", "", "a proxy's `URL` (default: HTTPS_PROXY and its kin)")
+	pathFlag(flags, &f.client.CAFile, "tsa-ca", "", "a PEM `file` of roots for TLS to the authorities")
+	pathFlag(flags, &f.client.ClientCertFile, "tsa-client-cert", "", "a PEM `file` with a TLS client certificate")
+	pathFlag(flags, &f.client.ClientKeyFile, "tsa-client-key", "", "a PEM `file` with that certificate's key")
+	pathFlag(flags, &f.localKey, "tsa-local-key", defaultLocalKey, "the local authority's `file`")
+}
+
+func (f *tsaFlags) authorities() ([]tsa.Authority, error) {
+	if len(f.urls) == 0 {
+		return nil, usagef("no timestamp authority is set: pass --tsa URL, or --tsa local for a trial")
+	}
+	// Not flags, which other users can see in the list of processes.
+	f.client.User, f.client.Password = os.Getenv("HOLDFAST_TSA_USER"), os.Getenv("HOLDFAST_TSA_PASSWORD")
+	var list []tsa.Authority
+	for _, url := range f.urls {
+		authority, err := f.authority(url)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		list = append(list, authority)
+	}
+	return list, nil
+}
+
+func (f *tsaFlags) authority(url string) (_ tsa.Authority, err error) {
+	if url != localTSA {
+		return tsa.NewClient(url, f.client)
+	}
+	pem := f.newLocal
+	if pem == nil {
+		if pem, err = readText(f.localKey); err != nil {
+			return nil, err
+		}
+	}
+	return tsa.NewLocal(pem, time.Now)
+}
+
+// newPool asks for at least as many stamps as the trust requires.
+func (f *tsaFlags) newPool(authorities []tsa.Authority, required int) (*tsa.Pool, error) {
+	options := f.pool
+	if options.Required = max(options.Required, required); options.Required > len(authorities) {
+		return nil, usagef("%d authorities must stamp, and %d are set with --tsa", options.Required, len(authorities))
+	}
+	return tsa.NewPool(authorities, options), nil
+}
+
+// pinFlags say what a new authority's tokens may chain to.
+type pinFlags struct{ roots, certs string }
+
+func (f *pinFlags) declare(flags *pflag.FlagSet) {
+	pathFlag(flags, &f.roots, "tsa-roots", "", "a PEM `file` with the authorities' roots (default: the system's)")
+	pathFlag(flags, &f.certs, "tsa-certs", "", "a PEM `file` with certificates that their tokens leave out")
+}
+
+func readCertificates(paths ...string) (all []*x509.Certificate, err error) {
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		text, err := readText(path)
+		if err != nil {
+			return nil, err
+		}
+		certs, err := tsa.ParseCertificates(text)
+		if err != nil {
+			return nil, usagef("%s: %w", path, err)
+		}
+		all = append(all, certs...)
+	}
+	return all, nil
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+const defaultKey = "holdfast.key"
+
+// writerFlags are the settings of a command that appends to the ledger.
+type writerFlags struct {
+	archiveFlags
+	stateFlag
+	tsa          tsaFlags
+	key          string
+	retain, lock string
+}
+
+func (f *writerFlags) declare(flags *pflag.FlagSet) {
+	f.archiveFlags.declare(flags)
+	f.stateFlag.declare(flags)
+	f.tsa.declare(flags)
+	pathFlag(flags, &f.key, "key", defaultKey, "the signing key: a PEM `file` or a KMS URI")
+	flags.StringVar(&f.retain, "retain", "", "how long to keep new objects, such as 7y (default: what init was given)")
+	flags.StringVar(&f.lock, "lock", "", "what enforces --retain: compliance, governance or none (default: what init was given, or compliance)")
+}
+
+func openSigner(ctx context.Context, ref string) (*anchor.Signer, error) {
+	return anchor.OpenSigner(ctx, ref, []byte(os.Getenv("HOLDFAST_KEY_PASSWORD")))
+}
+
+// config opens all that a writer needs.
+func (f *writerFlags) config(ctx context.Context, c *cli) (config pipeline.Config, err error) {
+	config = pipeline.Config{Retain: f.retain, Lock: blobstore.Mode(f.lock), Log: c.log}
+	if config.Store, config.Trust, err = f.open(ctx); err != nil {
+		return config, err
+	}
+	authorities, err := f.tsa.authorities()
+	if err != nil {
+		return config, err
+	}
+	if config.Authorities, err = f.tsa.newPool(authorities, config.Trust.RequiredAt(time.Now())); err != nil {
+		return config, err
+	}
+	if config.State, err = f.openState(ctx); err != nil {
+		return config, err
+	}
+	config.Signer, err = openSigner(ctx, f.key)
+	return config, err
+}
+
+func (f *writerFlags) openWriter(ctx context.Context, c *cli) (*pipeline.Writer, error) {
+	config, err := f.config(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.Open(ctx, config)
+}

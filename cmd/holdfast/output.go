@@ -1,0 +1,105 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/printable"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// maxListed is how many findings of one kind the text shows. JSON has them all.
+const maxListed = 20
+
+// page is text for a person. Each line is made safe for a terminal.
+type page struct{ w io.Writer }
+
+func (p page) line(format string, args ...any) {
+	fmt.Fprintln(p.w, printable.Line(fmt.Sprintf(format, args...)))
+}
+
+// field writes one row of a table of names and values.
+func (p page) field(name, format string, args ...any) {
+	p.line("  %-15s %s", name, fmt.Sprintf(format, args...))
+}
+
+// print writes a command's result to stdout, as JSON or as text.
+func (c *cli) print(result any, text func(page)) error { return c.printTo(c.stdout, result, text) }
+
+func (c *cli) printTo(w io.Writer, result any, text func(page)) error {
+	if c.printed = true; c.json {
+		return c.printJSON(w, result)
+	}
+	buffered := bufio.NewWriter(w)
+	text(page{buffered})
+	return buffered.Flush()
+}
+
+func (*cli) printJSON(w io.Writer, result any) error { return json.NewEncoder(w).Encode(result) }
+
+// outcome lists what a check found, could not check, and has to add.
+func (p page) outcome(o *verify.Outcome) {
+	p.findings("Findings", o.Findings, true)
+	p.findings("Not checked", o.Unchecked, true)
+	p.findings("Notes", o.Notes, false)
+}
+
+func (p page) findings(title string, list []verify.Finding, inFull bool) {
+	if len(list) == 0 {
+		return
+	}
+	p.line("")
+	p.line("%s:", title)
+	counts, hidden := map[verify.Kind]int{}, 0
+	for _, f := range list {
+		if counts[f.Kind]++; counts[f.Kind] > maxListed {
+			hidden++
+			continue
+		}
+		if !inFull {
+			p.line("  - %s", f.Message)
+			continue
+		}
+		p.line("  - %s: %s", f.Kind, f.Message)
+		if f.Object != "" && !strings.Contains(f.Message, f.Object) {
+			p.line("    object: %s", f.Object)
+		}
+		if f.Accepted != "" {
+			p.line("    accepted: %s", f.Accepted)
+		} else if f.Advice != "" {
+			p.line("    next: %s", f.Advice)
+		}
+		p.line("    id: %s", f.ID)
+	}
+	if hidden > 0 {
+		p.line("  and %d more of the same kinds; --json lists them all", hidden)
+	}
+}
+
+func heading(v verify.Verdict) string { return strings.ToUpper(string(v)) }
+
+func count[N int | int64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func date(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// roughly writes a length of time in its largest useful unit.
+func roughly(seconds int64) string {
+	switch s := max(seconds, -seconds); {
+	case s < 120:
+		return count(seconds, "second", "seconds")
+	case s < 2*3600:
+		return count(seconds/60, "minute", "minutes")
+	case s < 2*86400:
+		return count(seconds/3600, "hour", "hours")
+	}
+	return count(seconds/86400, "day", "days")
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/input"
+	"github.com/holdfast-audit/holdfast/internal/period"
+)
+
+// durationValue is a flag that also takes days and years.
+type durationValue time.Duration
+
+func (d *durationValue) Type() string { return "duration" }
+
+func (d *durationValue) String() string {
+	if *d == 0 {
+		return "0"
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *durationValue) Set(text string) error {
+	p, err := period.Parse(text)
+	*d = durationValue(p.Duration())
+	return err
+}
+
+// timeValue is a flag that takes an RFC 3339 time, or a date for its start in UTC.
+type timeValue time.Time
+
+func (t *timeValue) Type() string { return "time" }
+
+func (t *timeValue) String() string {
+	if time.Time(*t).IsZero() {
+		return ""
+	}
+	return date(time.Time(*t))
+}
+
+func (t *timeValue) Set(text string) error {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			*t = timeValue(parsed)
+			return nil
+		}
+	}
+	return errors.New("expected a date such as 2027-03-31, or a time with its zone such as 2027-03-31T14:00:00Z")
+}
+
+// sizeValue is a flag that takes bytes, KiB, MiB or GiB.
+type sizeValue int64
+
+func (s *sizeValue) Type() string   { return "size" }
+func (s *sizeValue) String() string { return strconv.FormatInt(int64(*s)>>20, 10) + "MiB" }
+
+func (s *sizeValue) Set(text string) error {
+	digits := strings.TrimRight(text, "KMGiB")
+	shift, known := map[string]int{"": 0, "KiB": 10, "MiB": 20, "GiB": 30}[text[len(digits):]]
+	n, err := strconv.ParseUint(digits, 10, 36-shift)
+	if err != nil || !known || n == 0 {
+		return errors.New("expected a size such as 64MiB, below 64GiB")
+	}
+	*s = sizeValue(n << shift)
+	return nil
+}
+
+const maxTextFile = 16 << 20
+
+// readText reads a small file that a person may have edited, in any encoding
+// that inputs may have. Its errors are mistakes in the settings.
+func readText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	defer file.Close()
+	decoded, err := input.Decode(file)
+	if err != nil {
+		return nil, usagef("%s: %w", path, err)
+	}
+	defer decoded.Close()
+	text, err := io.ReadAll(io.LimitReader(decoded, maxTextFile+1))
+	if len(text) > maxTextFile {
+		err = fmt.Errorf("larger than %d MiB", maxTextFile>>20)
+	}
+	if err != nil {
+		return nil, usagef("%s: %w", path, err)
+	}
+	return text, nil
+}
