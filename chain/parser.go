@@ -86,13 +86,12 @@ func (p *parser) peek() int {
 
 // more extends the window. If the reader has failed instead, that is fatal.
 func (p *parser) more() bool {
-	if p.fatal != nil {
-		return false
-	}
-	if p.fill() {
+	switch {
+	case p.fatal != nil:
+	case p.err == nil:
+		p.fill()
 		return true
-	}
-	if p.err != io.EOF { //nolint:errorlint // a reader signals a clean end by this very value
+	case p.err != io.EOF: //nolint:errorlint // a reader signals a clean end by this very value
 		p.fatal = p.err
 	}
 	return false
@@ -128,8 +127,7 @@ func (p *parser) value() (text, raw []byte, err error) {
 			return nil, nil, refuse(TooLarge, "a record or other value is larger than 16 MiB")
 		case cut && p.more():
 			// Doubling the window keeps the rescans of a long value linear.
-			for len(p.buf)-p.pos <= min(2*have, p.limits.value) && p.fill() {
-			}
+			p.want(min(2*have, p.limits.value+1))
 			continue
 		case end == 0:
 			return nil, nil, p.syntax(err)

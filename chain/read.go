@@ -61,8 +61,7 @@ func (p *parser) skipBOM() {
 	if p.begin(); p.peek() != int(bom[0]) {
 		return
 	}
-	for len(p.buf)-p.pos < len(bom) && p.more() {
-	}
+	p.want(len(bom))
 	if bytes.HasPrefix(p.buf[p.pos:], []byte(bom)) {
 		p.pos += len(bom)
 	}

@@ -56,6 +56,18 @@ func TestALineTornAtAnyByteCostsNoOther(t *testing.T) {
 	}
 }
 
+// Shapes and batches of hashes are shortcuts, and must let nothing through.
+func TestNoChangedBitOfARecordPasses(t *testing.T) {
+	text := []byte(canonicalText(t, bundleOf(t, slices.Repeat([]string{`"meta":{"runId":"é"},"x":[1.5,null]`}, 18)...)))
+	for i := bytes.Index(text, []byte(`"records"`)); i < len(text); i++ {
+		text[i] ^= 1 << (i % 8)
+		_, err := Parse(text, Options{})
+		require.Error(t, err, "byte %d", i)
+		text[i] ^= 1 << (i % 8)
+	}
+	require.True(t, parseText(t, string(text)).Canonical)
+}
+
 func TestErrorsNameTheLine(t *testing.T) {
 	good := bundleOf(t, `"a":1`, `"a":2`)
 	input := good + "\n\n" + strings.Replace(good, `"a":2`, `"a":3`, 1) + "\n{\n\"a\":?"

@@ -41,11 +41,15 @@ func (w *window) line(i int) int {
 
 var newline = []byte{'\n'}
 
-// fill drops what lies before the mark and adds a chunk, if there is one.
-func (w *window) fill() bool {
-	if w.err != nil {
-		return false
+// want brings the next n bytes into the window, as far as there are any.
+func (w *window) want(n int) {
+	for len(w.buf)-w.pos < n && w.err == nil {
+		w.fill()
 	}
+}
+
+// fill drops what lies before the mark, and adds a chunk.
+func (w *window) fill() {
 	c := w.nextChunk()
 	w.line(w.mark)
 	kept := w.buf[w.mark:]
@@ -63,7 +67,6 @@ func (w *window) fill() bool {
 	w.pos, w.mark, w.counted = w.pos-w.mark, 0, 0
 	w.chunk.release()
 	w.chunk, w.err = c, c.err
-	return true
 }
 
 // nextChunk starts no goroutine for an input that fits in one chunk.

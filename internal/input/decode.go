@@ -128,7 +128,7 @@ type decompressed struct {
 
 func (s *decompressed) Read(p []byte) (int, error) {
 	n, err := s.r.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = s.explain(err)
 	}
 	return n, err
