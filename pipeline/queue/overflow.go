@@ -43,7 +43,7 @@ func readPointer(body *io.SectionReader) (p pointer, ok bool) {
 	if body.Size() > maxPointerSize {
 		return p, false
 	}
-	data, err := ReadBody(body)
+	data, err := io.ReadAll(body)
 	if err != nil {
 		return p, false // the message's reader meets the same fault
 	}

@@ -55,6 +55,9 @@ func (s *Sender) Send(ctx context.Context, body *io.SectionReader) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if body.Size() == 0 {
+		return s.target.wrap(errors.New("the body is empty")) // and not every broker takes that
+	}
 	var packed spool.Buffer
 	defer packed.Close()
 	body, err := s.compress(ctx, &packed, body)
@@ -134,11 +137,4 @@ func rewind(r *io.SectionReader) *io.SectionReader { return io.NewSectionReader(
 
 func section(b []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(b), 0, int64(len(b)))
-}
-
-// ReadBody reads all of a body for a [Publisher] whose client takes a slice.
-func ReadBody(body *io.SectionReader) ([]byte, error) {
-	data := make([]byte, body.Size())
-	_, err := io.ReadFull(body, data)
-	return data, err
 }

@@ -1,0 +1,85 @@
+package gcppubsub
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	pb "cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+	"github.com/holdfast-audit/holdfast/pipeline/queue/internal/wire"
+)
+
+// batchSize keeps a request's ack ids under the limit of 512 kB.
+const batchSize = 1000
+
+func (driver) Consumer(ctx context.Context, t queue.Target) (queue.Consumer, error) {
+	c, err := connect(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if c.subscription == "" {
+		err = wire.Refuse("a worker reads a subscription; write gcppubsub://projects/PROJECT/subscriptions/NAME")
+	} else if _, err = c.describe(ctx); err == nil || denied(err) {
+		return c, nil
+	}
+	return nil, errors.Join(err, c.Close())
+}
+
+func (*client) MaxHeld() int           { return wire.Uncapped }
+func (c *client) Lease() time.Duration { return c.lease }
+
+// Pull takes three empty replies for a drained subscription. The service can
+// give one while it has messages, and offers no count.
+func (c *client) Pull(ctx context.Context, limit int) ([]queue.Delivery, error) {
+	for range 3 {
+		if found, err := c.pull(ctx, limit); len(found) > 0 || err != nil {
+			return found, err
+		}
+	}
+	return nil, nil
+}
+
+func (c *client) pull(ctx context.Context, limit int) ([]queue.Delivery, error) {
+	wait, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	reply, err := c.subscriptions.Pull(wait, &pb.PullRequest{Subscription: c.subscription, MaxMessages: int32(limit)})
+	if deadline, _ := wait.Deadline(); err != nil && time.Until(deadline) < time.Second {
+		// An idle subscription and an outage both run out the time.
+		if _, err = c.describe(ctx); denied(err) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var found []queue.Delivery
+	var receipts []any
+	for _, m := range reply.GetReceivedMessages() {
+		found = append(found, queue.Delivery{Name: m.Message.GetMessageId(), Body: m.Message.GetData(), Receipt: m.AckId})
+		receipts = append(receipts, m.AckId)
+	}
+	// The first lease is the subscription's own, by default ten seconds.
+	return found, c.Renew(ctx, receipts)
+}
+
+func (c *client) Ack(ctx context.Context, receipts []any) error {
+	return wire.Batches(ctx, receipts, batchSize, func(ctx context.Context, ids []string) error {
+		return c.subscriptions.Acknowledge(ctx, &pb.AcknowledgeRequest{Subscription: c.subscription, AckIds: ids})
+	})
+}
+
+func (c *client) Release(ctx context.Context, receipts []any) error { return c.hide(ctx, receipts, 0) }
+
+func (c *client) Renew(ctx context.Context, receipts []any) error {
+	return c.hide(ctx, receipts, c.lease)
+}
+
+func (c *client) hide(ctx context.Context, receipts []any, d time.Duration) error {
+	return wire.Batches(ctx, receipts, batchSize, func(ctx context.Context, ids []string) error {
+		return c.subscriptions.ModifyAckDeadline(ctx, &pb.ModifyAckDeadlineRequest{
+			Subscription: c.subscription, AckIds: ids, AckDeadlineSeconds: int32(d.Seconds()),
+		})
+	})
+}

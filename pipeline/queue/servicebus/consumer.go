@@ -1,0 +1,119 @@
+package servicebus
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+	"github.com/holdfast-audit/holdfast/pipeline/queue/internal/wire"
+)
+
+type message = azservicebus.ReceivedMessage
+
+type consumer struct {
+	*client
+	receiver *azservicebus.Receiver
+	lease    time.Duration
+}
+
+func (driver) Consumer(ctx context.Context, t queue.Target) (queue.Consumer, error) {
+	c, s, err := open(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	options := &azservicebus.ReceiverOptions{ReceiveMode: azservicebus.ReceiveModePeekLock}
+	var receiver *azservicebus.Receiver
+	if c.subscription == "" {
+		receiver, err = c.bus.NewReceiverForQueue(c.entity, options)
+	} else {
+		receiver, err = c.bus.NewReceiverForSubscription(c.entity, c.subscription, options)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return &consumer{c, receiver, cmp.Or(s.lock, t.Lease)}, nil
+}
+
+func (c *consumer) Lease() time.Duration { return c.lease }
+
+// MaxHeld keeps renewals, which take a request each, to 150 a second. The
+// standard tier throttles a namespace at 1,000.
+func (c *consumer) MaxHeld() int { return 50 * int(c.lease.Seconds()) }
+
+func (c *consumer) Pull(ctx context.Context, limit int) ([]queue.Delivery, error) {
+	wait, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	messages, err := c.receiver.ReceiveMessages(wait, min(limit, wire.PullBytes>>20), nil)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		// An idle queue and an outage both run out the time.
+		ctx, cancel := context.WithTimeout(ctx, wire.Timeout)
+		defer cancel()
+		_, err = c.receiver.PeekMessages(ctx, 1, nil)
+	case err == nil && len(messages) == 0:
+		err = errors.New("the connection broke") // which is how the client says so
+	}
+	found := make([]queue.Delivery, len(messages))
+	for i, m := range messages {
+		name := cmp.Or(m.MessageID, fmt.Sprintf("%s/%d", c.entity, value(m.SequenceNumber)))
+		found[i] = queue.Delivery{Name: name, Body: takeBody(m), Receipt: m}
+	}
+	return found, err
+}
+
+// takeBody moves the body out of m, which can still be settled. The client fills
+// in Body only for a single data section, but AMQP has other forms.
+func takeBody(m *message) []byte {
+	body := m.RawAMQPMessage.Body
+	m.Body = nil
+	if len(body.Data) > 0 {
+		defer clear(body.Data) // the client's private copy shares this slice
+		return bytes.Join(body.Data, nil)
+	}
+	m.RawAMQPMessage = nil // it is then settled by its lock token
+	var content any = body.Sequence
+	switch v := body.Value.(type) {
+	case []byte:
+		return v
+	case string:
+		return []byte(v)
+	case nil:
+	default:
+		content = v
+	}
+	if text, err := json.Marshal(content); err == nil {
+		return text
+	}
+	return fmt.Appendf(nil, "%#v", content) // for quarantine
+}
+
+func (c *consumer) Ack(ctx context.Context, receipts []any) error {
+	return each(ctx, receipts, func(ctx context.Context, m *message) error { return c.receiver.CompleteMessage(ctx, m, nil) })
+}
+
+func (c *consumer) Release(ctx context.Context, receipts []any) error {
+	return each(ctx, receipts, func(ctx context.Context, m *message) error { return c.receiver.AbandonMessage(ctx, m, nil) })
+}
+
+func (c *consumer) Renew(ctx context.Context, receipts []any) error {
+	return each(ctx, receipts, func(ctx context.Context, m *message) error { return c.receiver.RenewMessageLock(ctx, m, nil) })
+}
+
+// each makes a request for every receipt. It passes over a lock that is lost:
+// that message is delivered again, and must not stop the others' requests.
+func each(ctx context.Context, receipts []any, request func(context.Context, *message) error) error {
+	return wire.Batches(ctx, receipts, 1, func(ctx context.Context, one []*message) error {
+		err := request(ctx, one[0])
+		if fault, ok := errors.AsType[*azservicebus.Error](err); ok && fault.Code == azservicebus.CodeLockLost {
+			return nil
+		}
+		return err
+	})
+}
