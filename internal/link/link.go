@@ -39,8 +39,8 @@ func (l Library) Append(dst []byte) []byte {
 type Chain struct {
 	head     [sha256.Size]byte // what the first pending record links to
 	firstSeq int64
-	text     []byte // the pending records, each followed by a comma
-	dropped  int64  // how many bytes came before text
+	text     backlog // the pending records, each followed by a comma
+	dropped  int64   // how many bytes came before text
 	pending  []sealed
 }
 
@@ -50,7 +50,11 @@ type sealed struct {
 	time int64
 }
 
-const hashMember = len(`"hash":"",`) + 2*sha256.Size
+const (
+	hashMember = len(`"hash":"",`) + 2*sha256.Size
+	// frame is more than a record takes besides its type, meta and payload.
+	frame = 320
+)
 
 // Seal adds a record and returns its hash. Meta and payload must be canonical
 // JSON, and time is in Unix milliseconds.
@@ -59,8 +63,7 @@ func (c *Chain) Seal(eventType string, time int64, meta, payload []byte) [sha256
 
 	// What is hashed is the record without its second member. Write that after
 	// a gap, then slide the first member into the gap and put the hash behind it.
-	start := len(c.text)
-	b := append(c.text, make([]byte, hashMember)...)
+	b := c.text.reserve(frame + 6*len(eventType) + len(meta) + len(payload))[:hashMember]
 	b = append(cjson.AppendString(append(b, `{"eventType":`...), eventType), ',')
 	second := len(b)
 	b = append(append(b, `"meta":`...), meta...)
@@ -69,13 +72,13 @@ func (c *Chain) Seal(eventType string, time int64, meta, payload []byte) [sha256
 	b = strconv.AppendInt(append(b, `","seq":`...), c.firstSeq+int64(c.Len()), 10)
 	b = cjson.AppendNumber(append(b, `,"timestamp":`...), float64(time))
 	b = append(b, '}')
-	hash := sha256.Sum256(b[start+hashMember:])
-	gap := start + copy(b[start:], b[start+hashMember:second])
+	hash := sha256.Sum256(b[hashMember:])
+	gap := copy(b, b[hashMember:second])
 	copy(b[second-2:], `",`)
 	hex.Encode(b[gap+copy(b[gap:], `"hash":"`):], hash[:])
 
-	c.text = append(b, ',')
-	c.pending = append(c.pending, sealed{hash, c.dropped + int64(len(c.text)), time})
+	c.text.commit(len(append(b, ',')))
+	c.pending = append(c.pending, sealed{hash, c.dropped + int64(c.text.size), time})
 	return hash
 }
 
@@ -103,7 +106,7 @@ const envelope = 640
 // first always does.
 func (c *Chain) Fit(size int) int {
 	room := size - envelope
-	if len(c.text) <= room {
+	if c.text.size <= room {
 		return c.Len()
 	}
 	return sort.Search(c.Len(), func(i int) bool { return i > 0 && c.size(i+1) > room })
@@ -119,7 +122,6 @@ func (c *Chain) size(n int) int {
 // Bundle returns the first n pending records as a canonical bundle, in memory
 // of its own.
 func (c *Chain) Bundle(n int, lib Library, exportedAt int64) []byte {
-	records := c.text[:max(c.size(n)-1, 0)]
 	final := c.Hash(n)
 	b := make([]byte, 0, envelope)
 	b = hex.AppendEncode(append(b, `{"finalHash":"`...), final[:])
@@ -128,7 +130,8 @@ func (c *Chain) Bundle(n int, lib Library, exportedAt int64) []byte {
 	b = strconv.AppendInt(append(b, `,"firstSeq":`...), c.firstSeq, 10)
 	b = lib.Append(append(b, `,"format":"agentfootprint.audit/1","hashAlgorithm":"sha-256","library":`...))
 	b = strconv.AppendInt(append(b, `,"recordCount":`...), int64(n), 10)
-	return bytes.Join([][]byte{b, []byte(`},"records":[`), records, []byte(`]}`)}, nil)
+	pieces := c.text.appendFirst([][]byte{append(b, `},"records":[`...)}, max(c.size(n)-1, 0))
+	return bytes.Join(append(pieces, []byte(`]}`)), nil)
 }
 
 // Drop forgets the first n pending records. The next bundle continues them.
@@ -137,19 +140,12 @@ func (c *Chain) Drop(n int) {
 	c.head = c.Hash(n)
 	c.firstSeq += int64(n)
 	c.dropped += int64(size)
-	c.text = dropFront(c.text, size, 8<<20)
-	c.pending = dropFront(c.pending, n, 64<<10)
-}
-
-// dropFront reuses the memory of s where that is cheap, and frees what a
-// backlog took, which is any capacity above keep.
-func dropFront[T any](s []T, n, keep int) []T {
-	switch rest := s[n:]; {
-	case len(rest) > n:
-		return rest
-	case cap(s) > keep:
-		return append([]T(nil), rest...)
-	default:
-		return append(s[:0], rest...)
+	c.text.drop(size)
+	if rest := c.pending[n:]; len(rest) > n {
+		c.pending = rest
+	} else if cap(c.pending) > 64<<10 {
+		c.pending = append([]sealed(nil), rest...) // free what a long wait took
+	} else {
+		c.pending = append(c.pending[:0], rest...)
 	}
 }
