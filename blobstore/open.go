@@ -59,7 +59,7 @@ func normalize(u *url.URL) error {
 	}
 	prefix := u.Path + "/" + query.Get("prefix")
 	query.Del("prefix")
-	u.Path, u.RawPath, u.RawQuery = path.Clean(prefix), "", query.Encode()
+	u.Path, u.RawPath, u.RawQuery = prefix, "", query.Encode()
 	if u.Scheme == "file" {
 		return nil
 	}
@@ -69,7 +69,7 @@ func normalize(u *url.URL) error {
 	if slices.Contains(strings.Split(prefix, "/"), "..") {
 		return fmt.Errorf("its prefix has a %q", "..")
 	}
-	u.Path = strings.TrimLeft(u.Path+"/", "/")
+	u.Path = strings.TrimLeft(path.Clean(prefix)+"/", "/")
 	return nil
 }
 

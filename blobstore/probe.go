@@ -88,8 +88,8 @@ func removeOldProbes(ctx context.Context, s Store) {
 		if err != nil {
 			return
 		}
-		info, err := s.Stat(ctx, key)
-		if err != nil || time.Since(info.Modified) > 2*probeLock && s.Delete(ctx, key) != nil {
+		data, info, _ := ReadAll(ctx, s, key, 1<<10)
+		if string(data) == firstProbe && time.Since(info.Modified) > 2*probeLock && s.Delete(ctx, key) != nil {
 			return
 		}
 	}

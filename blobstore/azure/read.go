@@ -117,7 +117,7 @@ func (d *driver) Get(ctx context.Context, key, version string, span bucket.Span)
 	if out.Body == nil { // how the SDK passes on a 304
 		return nil, bucket.ErrGarbled
 	}
-	if err := span.CheckReply(out.ContentLength, out.ContentRange); err != nil {
+	if err := span.CheckReply(etag(out.ETag), out.ContentLength, out.ContentRange); err != nil {
 		_ = out.Body.Close()
 		return nil, err
 	}

@@ -50,9 +50,10 @@ func open(ctx context.Context, u *url.URL) (blobstore.Store, error) {
 		}
 		httpClient.Transport = &oauth2.Transport{Base: d.transport, Source: creds.TokenSource}
 	}
-	var options gcsblob.Options
+	// With an emulator, gocloud would otherwise swap in the default HTTP client.
+	options := gcsblob.Options{ClientOptions: []option.ClientOption{option.WithHTTPClient(&httpClient.Client)}}
 	if universe != "" {
-		options.ClientOptions = []option.ClientOption{option.WithUniverseDomain(universe)}
+		options.ClientOptions = append(options.ClientOptions, option.WithUniverseDomain(universe))
 	}
 	b, err := gcsblob.OpenBucket(ctx, httpClient, u.Host, &options)
 	if err != nil {

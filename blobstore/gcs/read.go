@@ -85,10 +85,9 @@ func (d *driver) Get(ctx context.Context, key, version string, span bucket.Span)
 	if err != nil {
 		return nil, translate(err, "storage.objects.get")
 	}
-	// The SDK has checked the range.
-	if err := bucket.Whole.CheckReply(&r.Attrs.Size, nil); err != nil {
+	if r.Attrs.Size < 0 || r.Attrs.Generation < 0 { // the SDK has checked the range
 		_ = r.Close()
-		return nil, err
+		return nil, bucket.ErrGarbled
 	}
 	id := strconv.FormatInt(r.Attrs.Generation, 10)
 	return &blobstore.Object{ReadCloser: r, Info: blobstore.Info{Size: r.Attrs.Size, Modified: r.Attrs.LastModified, Version: id, ETag: id}}, nil

@@ -28,7 +28,6 @@ type page struct {
 	versions []types.ObjectVersion
 	markers  []types.DeleteMarkerEntry
 	next     string
-	nextKey  string
 }
 
 func (d *driver) List(ctx context.Context, dir string, history bool, token string) ([]string, string, error) {
@@ -61,7 +60,8 @@ func (d *driver) Versions(ctx context.Context, key string) ([]bucket.Version, er
 				markers = append(markers, bucket.Value(m.LastModified))
 			}
 		}
-		if p.next == "" || p.nextKey > key {
+		// The next page's marker cannot tell whether the key is done: MinIO's is no key.
+		if p.next == "" || slices.ContainsFunc(p.keys, func(k string) bool { return k > key }) {
 			break
 		}
 		if p.next == token {
@@ -101,8 +101,8 @@ func (d *driver) listVersions(ctx context.Context, prefix, token string, size in
 		p.keys = append(p.keys, decode.inPlace(c.Prefix))
 	}
 	p.versions, p.markers = out.Versions, out.DeleteMarkers
-	if p.nextKey = decode.inPlace(out.NextKeyMarker); bucket.Value(out.IsTruncated) && p.nextKey != "" {
-		p.next = bucket.Value(out.NextVersionIdMarker) + " " + p.nextKey
+	if nextKey := decode.inPlace(out.NextKeyMarker); bucket.Value(out.IsTruncated) && nextKey != "" {
+		p.next = bucket.Value(out.NextVersionIdMarker) + " " + nextKey
 	}
 	return p, errors.Join(decode.err, checkPage(out.IsTruncated, p.next))
 }

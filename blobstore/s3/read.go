@@ -26,7 +26,7 @@ func (d *driver) Get(ctx context.Context, key, version string, span bucket.Span)
 		Version: versionID(out.VersionId), ETag: bucket.Value(out.ETag),
 		Lock: blobstore.Lock{Mode: mode(out.ObjectLockMode), Until: bucket.Value(out.ObjectLockRetainUntilDate)},
 	}}
-	if err = span.CheckReply(out.ContentLength, out.ContentRange); err == nil && span == bucket.Whole {
+	if err = span.CheckReply(obj.ETag, out.ContentLength, out.ContentRange); err == nil && span == bucket.Whole {
 		err = d.revealLocks(ctx, key, &obj.Info, out.ObjectLockLegalHoldStatus)
 	}
 	if err != nil {
@@ -46,6 +46,9 @@ func (d *driver) Stat(ctx context.Context, key string, listed blobstore.Info) (b
 		return blobstore.Info{}, blobstore.ErrNotFound
 	} else if err != nil {
 		return blobstore.Info{}, translate(err, readPermissions)
+	}
+	if out.ETag == nil {
+		return blobstore.Info{}, bucket.ErrGarbled
 	}
 	archived := out.StorageClass == types.StorageClassGlacier || out.StorageClass == types.StorageClassDeepArchive
 	restored := strings.Contains(bucket.Value(out.Restore), `ongoing-request="false"`)

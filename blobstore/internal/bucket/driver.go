@@ -67,9 +67,9 @@ func (s Span) Header() string {
 
 // CheckReply refuses the reply to a request for s if other bytes could pass
 // for the ones asked for, or a cut connection for their end.
-func (s Span) CheckReply(contentLength *int64, contentRange *string) error {
-	if contentLength == nil || *contentLength < 0 {
-		return fmt.Errorf("%w: it states no length", ErrGarbled)
+func (s Span) CheckReply(etag string, contentLength *int64, contentRange *string) error {
+	if etag == "" || contentLength == nil || *contentLength < 0 {
+		return fmt.Errorf("%w: it lacks an ETag or a length", ErrGarbled)
 	}
 	if s != Whole && contentRange == nil && *contentLength > 0 {
 		return fmt.Errorf("%w: it ignores the range asked for", ErrGarbled)

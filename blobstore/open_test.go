@@ -1,0 +1,65 @@
+package blobstore_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/internal/testserver/storetest"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func staticCredentials(t *testing.T) {
+	storetest.S3Env(t)
+	storetest.AzureEnv(t)
+	t.Setenv("AWS_REGION", "")
+	t.Setenv("AWS_DEFAULT_REGION", "")
+}
+
+func TestOpenNames(t *testing.T) {
+	staticCredentials(t)
+	here, err := os.Getwd()
+	require.NoError(t, err)
+	for location, want := range map[string]string{
+		"archive":                   filepath.Join(here, "archive"),
+		"100% #1":                   filepath.Join(here, "100% #1"),
+		"file://./a%20b?prefix=c/":  filepath.Join(here, "a b", "c"),
+		"file://./../up":            filepath.Join(here, "..", "up"),
+		"s3://b?region=r":           "s3://b",
+		"S3://b//x/y/?region=r":     "s3://b/x/y",
+		"gs://b/x?anonymous=true":   "gs://b/x",
+		"azblob://c/x?prefix=audit": "azblob://c/x/audit",
+	} {
+		assert.Equal(t, want, open(t, location).String())
+	}
+}
+
+func TestOpenRefuses(t *testing.T) {
+	staticCredentials(t)
+	for location, want := range map[string]string{
+		"":                                    "names no directory",
+		"file://":                             "names no directory",
+		"open.go":                             "is a file",
+		"file://archive/x":                    "names a host",
+		"file:///x?create_dir=true":           "no option but prefix",
+		"gcs://b":                             "one of azblob, file, gs, s3",
+		"s3:///x":                             "names no bucket",
+		"s3://b":                              "no region",
+		"s3://b/../x":                         `has a ".."`,
+		"s3://b/x#y":                          "%23",
+		"s3://id:SECRET@b":                    "from the environment",
+		"s3://id:SECRET/more@b":               "does not have the form",
+		"s3://b?endpoint=http://id:SECRET@h":  "from the environment",
+		"s3://b?region=r&secret_key=SECRET":   `"secret_key"`,
+		"gs://b?token=SECRET":                 `"token"`,
+		"azblob://c?sig=SECRET":               `"sig"`,
+		"azblob://c?protocol=http&domain=far": "protocol",
+	} {
+		_, err := blobstore.Open(t.Context(), location)
+		require.ErrorIs(t, err, blobstore.ErrBadURL, location)
+		assert.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "SECRET")
+	}
+}

@@ -1,0 +1,79 @@
+package blobstore_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/internal/testserver/storetest"
+	"github.com/stretchr/testify/require"
+)
+
+// These tests cover what Amazon S3 or a compatible service does and MinIO does not.
+
+// s3Bucket is on a service that knows neither versions nor locks.
+func s3Bucket(t *testing.T, options string, rest http.HandlerFunc) (blobstore.Store, *recorder) {
+	storetest.S3Env(t)
+	rec := record(t, func(w http.ResponseWriter, r *http.Request) {
+		if query := r.URL.Query(); query.Has("versioning") || query.Has("object-lock") {
+			reply(w, http.StatusNotImplemented, "<Error><Code>NotImplemented</Code></Error>")
+		} else {
+			rest(w, r)
+		}
+	})
+	return open(t, storetest.S3URL(rec.addr, "b")+options), rec
+}
+
+func TestS3ColdTiers(t *testing.T) {
+	const class, restore = "x-amz-storage-class", "x-amz-restore"
+	for _, c := range []struct {
+		cold    bool
+		headers []string
+	}{
+		{true, []string{class, "GLACIER"}},
+		{true, []string{class, "DEEP_ARCHIVE", restore, `ongoing-request="true"`}},
+		{true, []string{class, "INTELLIGENT_TIERING", "x-amz-archive-status", "ARCHIVE_ACCESS"}},
+		{false, []string{class, "GLACIER", restore, `ongoing-request="false", expiry-date="Fri, 01 Jan 2100 00:00:00 GMT"`}},
+		{false, []string{class, "GLACIER_IR"}},
+	} {
+		s, _ := s3Bucket(t, "", func(w http.ResponseWriter, _ *http.Request) {
+			reply(w, http.StatusOK, "", append(c.headers, "ETag", `"1"`)...)
+		})
+		require.Equal(t, c.cold, stat(t, s, "key").Cold, c.headers)
+	}
+	s, _ := s3Bucket(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusForbidden, "<Error><Code>InvalidObjectState</Code></Error>")
+	})
+	for _, err := range readErrors(t, s, "key")[:2] {
+		require.ErrorIs(t, err, blobstore.ErrCold)
+	}
+}
+
+func TestS3EncryptionOptions(t *testing.T) {
+	s, rec := s3Bucket(t, "&ssetype=aws:kms&kmskeyid=k", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, "", "ETag", `"1"`)
+	})
+	create(t, s, "key", "abc")
+	put := rec.only(t, http.MethodPut)
+	require.Equal(t, "aws:kms", put.Header.Get("x-amz-server-side-encryption"))
+	require.Equal(t, "k", put.Header.Get("x-amz-server-side-encryption-aws-kms-key-id"))
+}
+
+func TestS3RepliesThatMislead(t *testing.T) {
+	s, _ := s3Bucket(t, "", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>", "ETag", `"1"`)
+	})
+	_, err := tryList(t, s, "")
+	require.ErrorContains(t, err, "listing is incomplete")
+	_, err = s.GetRange(t.Context(), "key", 1, 2)
+	require.ErrorContains(t, err, "ignores the range")
+}
+
+func TestS3WithoutCredentials(t *testing.T) {
+	storetest.S3Env(t)
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	rec := record(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")), "key", "no AWS credentials")
+	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")+"&anonymous=true"), "key", "status 403")
+}
