@@ -94,7 +94,8 @@ func visible(all []field) (fields []field) {
 // of returns the field's value in a struct, unless it is to be left out.
 func (f *field) of(parent reflect.Value) (reflect.Value, bool) {
 	v, err := parent.FieldByIndexErr(f.index)
-	return v, err == nil && !(f.omitEmpty && isEmpty(v)) && !(f.omitZero && isZero(v))
+	omit := err != nil || f.omitEmpty && isEmpty(v) || f.omitZero && isZero(v)
+	return v, !omit
 }
 
 func isEmpty(v reflect.Value) bool {

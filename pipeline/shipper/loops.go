@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
+	"slices"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 )
@@ -46,19 +48,14 @@ func (s *Shipper) drain(ctx context.Context, to *connection) error {
 	})
 }
 
+// sendLoop retries even bad settings, which an operator may mend meanwhile, such
+// as by creating the queue.
 func (s *Shipper) sendLoop(ctx context.Context) {
-	for {
-		var again <-chan time.Time
-		wake := s.spooled
-		if s.retry(ctx, func() error { return s.forward(ctx) }) != nil {
-			// Only an operator can mend this, such as by creating the queue.
-			again, wake = time.After(maxPause), nil
-		}
+	for s.retry(ctx, s.forward) == nil {
 		select {
 		case <-ctx.Done():
 			return
-		case <-wake:
-		case <-again:
+		case <-s.spooled:
 		}
 	}
 }
@@ -93,24 +90,22 @@ func (s *Shipper) forward(ctx context.Context) error {
 	}
 }
 
-const maxPause = 30 * time.Second
-
-// retry calls try until it succeeds, fails in a way that waiting does not cure,
-// or ctx ends.
-func (s *Shipper) retry(ctx context.Context, try func() error) error {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, maxPause) {
-		err := try()
+// retry calls try until it succeeds, fails with one of the final errors, or ctx ends.
+func (s *Shipper) retry(ctx context.Context, try func(context.Context) error, final ...error) error {
+	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: 20 * time.Second}
+	for {
+		err := try(ctx)
 		if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 			return err
 		}
 		s.options.Log.Warn("audit records cannot be sent yet", "error", err)
-		if errors.Is(err, queue.ErrSettings) || errors.Is(err, queue.ErrTooLarge) {
+		if slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) }) {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-time.After(pauses.NextBackOff()):
 		}
 	}
 }

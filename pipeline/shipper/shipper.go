@@ -142,15 +142,17 @@ func (s *Shipper) Close() error {
 	spoolErr := s.drain(context.Background(), &s.spool)
 	ctx, cancel := context.WithTimeout(context.Background(), s.options.CloseTimeout)
 	defer cancel()
+	final := []error{queue.ErrSettings, queue.ErrTooLarge}
 	if spoolErr != nil {
 		// There is no next drain, so the queue is the only other safe place.
-		if err := s.retry(ctx, func() error { return s.drain(ctx, &s.queue) }); err != nil {
+		direct := func(ctx context.Context) error { return s.drain(ctx, &s.queue) }
+		if err := s.retry(ctx, direct, final...); err != nil {
 			err = fmt.Errorf("%d records are only in memory: %w", s.recorder.Count(), errors.Join(spoolErr, err))
 			s.options.Log.Error("audit records could not be saved", "error", err)
 			return err
 		}
 	}
-	if err := s.retry(ctx, func() error { return s.forward(ctx) }); err != nil {
+	if err := s.retry(ctx, s.forward, final...); err != nil {
 		return fmt.Errorf("%w %s: %w", ErrUnsent, s.options.Spool, err)
 	}
 	return nil

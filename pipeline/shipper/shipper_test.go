@@ -209,7 +209,7 @@ func breakSpool(t *testing.T, o shipper.Options) {
 
 func TestAFailedSpoolWriteLosesNothing(t *testing.T) {
 	o := options(t)
-	o.Interval, o.CloseTimeout = time.Hour, time.Second
+	o.Interval, o.CloseTimeout = time.Hour, 500*time.Millisecond
 	b := newBroker(t, &o, refusing)
 	ship := start(t, o)
 	require.NoError(t, ship.Close())
