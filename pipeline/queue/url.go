@@ -6,10 +6,14 @@ import (
 	"log/slog"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
+
+// schemeless matches the likes of host:4222 and nats:/host, but not C:\inbox.
+var schemeless = regexp.MustCompile(`^[^/\\:]{2,}:`)
 
 // locate picks the driver for a queue's URL.
 func locate(raw string, opts Options) (Driver, Target, error) {
@@ -23,6 +27,9 @@ func locate(raw string, opts Options) (Driver, Target, error) {
 	case opts.Settle < 0:
 		return nil, t, fmt.Errorf("%w: the settle time %s is negative", ErrSettings, opts.Settle)
 	case !strings.Contains(raw, "://"):
+		if schemeless.MatchString(raw) {
+			return nil, t, fmt.Errorf("%w: this looks like a URL without its scheme; write a folder of this name as ./NAME", ErrSettings)
+		}
 		return folderDriver{}, t, nil
 	}
 	u, err := url.Parse(raw)

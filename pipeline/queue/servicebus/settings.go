@@ -31,15 +31,20 @@ func open(ctx context.Context, t queue.Target) (*client, settings, error) {
 	if err != nil {
 		return nil, settings{}, err
 	}
-	s, err := c.settings(ctx)
-	if reply, ok := errors.AsType[*azcore.ResponseError](err); ok &&
-		(reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden) {
-		return c, settings{}, nil // the roles for sending and receiving may not ask
-	}
-	if err = cmp.Or(err, s.check()); err != nil {
+	s, err := c.usableSettings(ctx)
+	if err != nil {
 		return nil, s, errors.Join(err, c.Close())
 	}
 	return c, s, nil
+}
+
+func (c *client) usableSettings(ctx context.Context) (settings, error) {
+	s, err := c.settings(ctx)
+	if reply, ok := errors.AsType[*azcore.ResponseError](err); ok &&
+		(reply.StatusCode == http.StatusUnauthorized || reply.StatusCode == http.StatusForbidden) {
+		return settings{}, nil // the roles for sending and receiving may not ask
+	}
+	return s, cmp.Or(err, s.check())
 }
 
 func (c *client) settings(ctx context.Context) (settings, error) {

@@ -1,0 +1,53 @@
+package buckettest_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/testserver/queuetest"
+	"github.com/holdfast-audit/holdfast/internal/testserver/queuetest/buckettest"
+	"github.com/holdfast-audit/holdfast/internal/testserver/storetest"
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+)
+
+// The bucket inbox is tested here so that package queue's own tests link no SDK.
+
+func TestMain(m *testing.M) { queuetest.Main(m) }
+
+func TestBucketInbox(t *testing.T) {
+	minio := storetest.MinIO(t)
+
+	for name, kind := range map[string]storetest.Kind{"plain": storetest.Plain, "versioned": storetest.Versioned} {
+		t.Run("an object replaced after it was read stays/"+name, func(t *testing.T) {
+			url := minio.Bucket(t, kind)
+			buckettest.Put(t, url, "a.json", []byte("first"))
+			r := queuetest.Receiver(t, url, queue.Options{})
+			first := queuetest.Drain(t, r)
+			require.Equal(t, []string{"first"}, queuetest.Texts(t, first))
+			minio.Overwrite(t, url, "a.json", []byte("second"))
+			require.NoError(t, r.Ack(t.Context(), first))
+			second := queuetest.Drain(t, r)
+			require.Equal(t, []string{"second"}, queuetest.Texts(t, second))
+			require.NoError(t, r.Ack(t.Context(), second))
+			require.Empty(t, queuetest.Drain(t, r))
+		})
+	}
+
+	t.Run("temporary names and other prefixes are left alone", func(t *testing.T) {
+		url := minio.Bucket(t, storetest.Plain)
+		for _, key := range []string{"in/a.tmp", "in/.b", "in/.c/d.json", "inner/e.json", "in/x/y/f.json"} {
+			minio.Overwrite(t, url, key, []byte(key))
+		}
+		r := queuetest.Receiver(t, url+"&prefix=in", queue.Options{})
+		require.Equal(t, []string{"in/x/y/f.json"}, queuetest.Texts(t, queuetest.Drain(t, r)))
+	})
+
+	t.Run("a missing bucket is not an empty one", func(t *testing.T) {
+		_, err := queuetest.Receiver(t, storetest.S3URL(minio.Addr, "missing"), queue.Options{}).Receive(t.Context())
+		require.ErrorContains(t, err, "bucket")
+		require.NotErrorIs(t, err, queue.ErrEmpty)
+	})
+
+	queuetest.Run(t, buckettest.On(minio, storetest.Plain))
+}

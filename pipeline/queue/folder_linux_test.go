@@ -1,0 +1,74 @@
+package queue_test
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/testserver/queuetest"
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+)
+
+func TestALogThatIsOpenForWritingIsNeverRemoved(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "agent.jsonl")
+	log, err := os.Create(path)
+	require.NoError(t, err)
+	_, err = log.WriteString("1\n")
+	require.NoError(t, err)
+	r := queuetest.Receiver(t, dir, queue.Options{})
+	require.Empty(t, queuetest.Drain(t, r), "it ends at a line, but it is still being written")
+
+	long := time.Now().Add(-time.Hour)
+	require.NoError(t, os.Chtimes(path, long, long))
+	messages := queuetest.Drain(t, r)
+	require.Equal(t, []string{"1\n"}, queuetest.Texts(t, messages))
+	require.NoError(t, r.Ack(t.Context(), messages))
+	require.FileExists(t, path)
+	require.Empty(t, queuetest.Drain(t, r), "it is not delivered again as it was")
+
+	_, err = log.WriteString("2\n")
+	require.NoError(t, err)
+	require.NoError(t, log.Close())
+	m := queuetest.Await(t, r)
+	require.Equal(t, "1\n2\n", string(queuetest.Read(t, m)))
+	require.NoError(t, r.Ack(t.Context(), []*queue.Message{m}))
+	require.Empty(t, names(t, dir))
+}
+
+func TestLinksAndPipesAreReportedNotRead(t *testing.T) {
+	dir, outside := t.TempDir(), filepath.Join(t.TempDir(), "secret")
+	require.NoError(t, os.WriteFile(outside, []byte("secret"), 0o600))
+	require.NoError(t, os.Symlink(outside, filepath.Join(dir, "link")))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	queuetest.Drop(t, filepath.Join(dir, "\x1b[2J\n\xff"), []byte("x"))
+	r := queuetest.Receiver(t, dir, queue.Options{})
+	require.Equal(t, `\x1b[2J\n\xff`, queuetest.Await(t, r).Name())
+	_, err := r.Receive(t.Context())
+	require.ErrorIs(t, err, queue.ErrStuck)
+	require.ErrorContains(t, err, "2 in the inbox")
+}
+
+func TestHeldFilesStayWithinTheDescriptorLimit(t *testing.T) {
+	var limit syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: limit.Max}))
+	t.Cleanup(func() { require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) })
+	dir := t.TempDir()
+	for range 150 {
+		queuetest.Folder().Publish(t, dir, []byte("x"))
+	}
+	r := queuetest.Receiver(t, dir, queue.Options{})
+	batch := make([]*queue.Message, r.MaxHeld())
+	for i := range batch {
+		batch[i] = queuetest.Await(t, r)
+	}
+	_, err := r.Receive(t.Context())
+	require.ErrorIs(t, err, queue.ErrFull)
+	require.NoError(t, r.Ack(t.Context(), batch))
+	require.Len(t, queuetest.Drain(t, r), 150-len(batch))
+}

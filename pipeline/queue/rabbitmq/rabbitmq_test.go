@@ -1,0 +1,72 @@
+package rabbitmq_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/testserver/queuetest"
+	"github.com/holdfast-audit/holdfast/internal/testserver/queuetest/rabbittest"
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+)
+
+func TestMain(m *testing.M) { queuetest.Main(m) }
+
+func TestRabbitMQ(t *testing.T) {
+	s := rabbittest.Start(t)
+	declare := func(t *testing.T, durable, autoDelete bool, args amqp.Table) string {
+		q, err := rabbittest.Channel(t).QueueDeclare(queuetest.Name(), durable, autoDelete, false, false, args)
+		require.NoError(t, err)
+		return "rabbit://" + q.Name
+	}
+
+	t.Run("lossy queues are refused", func(t *testing.T) {
+		queuetest.RefusedByAll(t, "rabbit://missing", "no queue has this name")
+		queuetest.RefusedByAll(t, declare(t, false, false, nil), "not durable")
+		queuetest.RefusedByAll(t, declare(t, true, true, nil), "auto-delete")
+		for reason, args := range map[string]amqp.Table{
+			"x-expires":          {"x-expires": 600_000},
+			"drops its oldest":   {"x-max-length": 10},
+			"a stream":           {"x-queue-type": "stream"},
+			"after 5 deliveries": {"x-queue-type": "quorum", "x-delivery-limit": 5},
+		} {
+			queuetest.RefusedByAll(t, declare(t, true, false, args), reason)
+		}
+	})
+
+	t.Run("a quorum queue and its settings", func(t *testing.T) {
+		url := declare(t, true, false, amqp.Table{"x-queue-type": "quorum", "x-message-ttl": 3_600_000, "x-dead-letter-exchange": "dead"})
+		report, err := queue.Inspect(t.Context(), url, queue.Options{})
+		require.NoError(t, err)
+		require.Equal(t, time.Hour, report.Expiry)
+		require.Equal(t, `to the exchange "dead"`, report.DeadLetter)
+		require.NoError(t, queuetest.Sender(t, url, queue.Options{}).Send(t.Context(), queuetest.Body([]byte("a"))))
+		r := queuetest.Receiver(t, url, queue.Options{})
+		messages := queuetest.Drain(t, r)
+		require.Equal(t, []string{"a"}, queuetest.Texts(t, messages))
+		require.NoError(t, r.Ack(t.Context(), messages))
+	})
+
+	t.Run("a message that is not stored fails its send", func(t *testing.T) {
+		url := declare(t, true, false, amqp.Table{"x-max-length": 1, "x-overflow": "reject-publish"})
+		sender := queuetest.Sender(t, url, queue.Options{})
+		require.NoError(t, sender.Send(t.Context(), queuetest.Body([]byte("a"))))
+		require.ErrorContains(t, sender.Send(t.Context(), queuetest.Body([]byte("b"))), "full")
+		_, err := rabbittest.Channel(t).QueueDelete(strings.TrimPrefix(url, "rabbit://"), false, false, false)
+		require.NoError(t, err)
+		require.ErrorContains(t, sender.Send(t.Context(), queuetest.Body([]byte("c"))), "no queue has this name")
+	})
+
+	t.Run("a wrong password is refused and not shown", func(t *testing.T) {
+		queuetest.Setenv(t, strings.Replace(s.Env[0], ":guest", ":hunter2", 1))
+		_, err := queue.OpenSender(t.Context(), "rabbit://q", queue.Options{})
+		require.ErrorIs(t, err, queue.ErrSettings)
+		require.NotContains(t, err.Error(), "hunter2")
+	})
+
+	// The suite's outage kills the server and needs the earlier messages back.
+	queuetest.Run(t, s)
+}
