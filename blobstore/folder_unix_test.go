@@ -42,7 +42,7 @@ func TestFolderFollowsNoLinkOut(t *testing.T) {
 func TestFolderThatCannotBeRead(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "loop")
 	require.NoError(t, os.Symlink(dir, dir))
-	requireUnknown(t, open(t, dir), "key", "symbolic links")
+	requireUnknown(t, open(t, dir), "symbolic links")
 }
 
 func TestFolderSyncsEveryDirectory(t *testing.T) {

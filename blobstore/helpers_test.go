@@ -93,11 +93,11 @@ func readErrors(t testing.TB, s blobstore.Reader, key string) []error {
 	return []error{get, getRange, stat}
 }
 
-// requireUnknown checks that no read of key works or claims that it is absent.
-func requireUnknown(t testing.TB, s blobstore.Reader, key, wantText string) {
+// requireUnknown checks that no read of "key" works or claims that it is absent.
+func requireUnknown(t testing.TB, s blobstore.Reader, wantText string) {
 	t.Helper()
 	_, listErr := tryList(t, s, "")
-	for _, err := range append(readErrors(t, s, key), listErr) {
+	for _, err := range append(readErrors(t, s, "key"), listErr) {
 		require.ErrorContains(t, err, wantText)
 		require.NotErrorIs(t, err, blobstore.ErrNotFound)
 		require.NotErrorIs(t, err, io.EOF)

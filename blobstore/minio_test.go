@@ -1,10 +1,14 @@
 package blobstore_test
 
 import (
+	"crypto/tls"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -196,6 +200,20 @@ var minioTests = map[string]func(*testing.T, *storetest.S3Server){
 		})
 		err := blobstore.Probe(t.Context(), open(t, proxy.Route(server.Bucket(t, storetest.Versioned))), noLock)
 		require.ErrorContains(t, err, "If-None-Match")
+	},
+	"https with a private CA": func(t *testing.T, server *storetest.S3Server) {
+		front := httptest.NewUnstartedServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", server.Addr
+		}})
+		front.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+		front.EnableHTTP2 = true
+		front.StartTLS()
+		defer front.Close()
+		ca := filepath.Join(t.TempDir(), "ca.pem")
+		require.NoError(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o600))
+		t.Setenv("AWS_CA_BUNDLE", ca)
+		s := open(t, strings.Replace(server.Bucket(t, storetest.Locked), "http://"+server.Addr, front.URL, 1))
+		require.NoError(t, blobstore.Probe(t.Context(), s, lockFor(blobstore.Compliance, 0)))
 	},
 	"documented permissions": testPermissions,
 }

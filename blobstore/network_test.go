@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -60,32 +61,32 @@ const alphabet = "abcdefghijklmnopqrstuvwxyz"
 var networkTests = map[string]func(t *testing.T, url string, proxy *faulty.Proxy){
 	"missing bucket": func(t *testing.T, url string, _ *faulty.Proxy) {
 		s := open(t, strings.Replace(url, "://", "://no", 1))
-		requireUnknown(t, s, "key", "check the bucket's name")
+		requireUnknown(t, s, "check the bucket's name")
 	},
 	"bucket gone since it was opened": func(t *testing.T, url string, proxy *faulty.Proxy) {
 		s := open(t, url)
 		create(t, s, "key", "x")
 		proxy.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
-		requireUnknown(t, s, "key", "status 404")
+		requireUnknown(t, s, "status 404")
 	},
 	"refused": func(t *testing.T, url string, proxy *faulty.Proxy) {
 		s := open(t, url)
 		create(t, s, "key", "x")
 		proxy.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusForbidden) })
-		requireUnknown(t, s, "key", "check the credentials")
+		requireUnknown(t, s, "check the credentials")
 	},
 	"empty replies": func(t *testing.T, url string, proxy *faulty.Proxy) {
 		s := open(t, url)
 		create(t, s, "key", "x")
 		proxy.Intercept(func(http.ResponseWriter, *http.Request, http.Handler) {})
-		requireUnknown(t, s, "key", "")
+		requireUnknown(t, s, "")
 		require.Error(t, s.Create(t.Context(), "other", body("x"), noLock))
 	},
 	"outage": func(t *testing.T, url string, proxy *faulty.Proxy) {
 		s := open(t, url)
 		create(t, s, "key", "x")
 		proxy.SetDown(true)
-		requireUnknown(t, s, "key", "")
+		requireUnknown(t, s, "")
 		proxy.SetDown(false)
 		require.Equal(t, []string{"key"}, list(t, s, ""))
 	},
@@ -153,6 +154,23 @@ var networkTests = map[string]func(t *testing.T, url string, proxy *faulty.Proxy
 			content, _ := read(t, s, "key")
 			require.Equal(t, alphabet, content)
 		}
+	},
+	"upload in flat memory": func(t *testing.T, url string, proxy *faulty.Proxy) {
+		const size = 32 << 20
+		var received atomic.Int64
+		onFirst(proxy, 1, isUpload, func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+			n, _ := io.Copy(io.Discard, r.Body)
+			received.Store(n)
+			w.WriteHeader(http.StatusTeapot)
+		})
+		s := open(t, url)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		require.ErrorContains(t, s.Create(t.Context(), "key", io.NewSectionReader(zeros{}, 0, size), noLock), "status 418")
+		runtime.ReadMemStats(&after)
+		require.GreaterOrEqual(t, received.Load(), int64(size))
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(size/8))
+		require.ErrorIs(t, s.Create(t.Context(), "key", io.NewSectionReader(zeros{}, 0, 5<<30), noLock), blobstore.ErrTooLarge)
 	},
 	"requests per call": testRequests,
 }

@@ -74,6 +74,6 @@ func TestS3WithoutCredentials(t *testing.T) {
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
 	rec := record(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
-	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")), "key", "no AWS credentials")
-	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")+"&anonymous=true"), "key", "status 403")
+	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")), "no AWS credentials")
+	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")+"&anonymous=true"), "status 403")
 }

@@ -29,7 +29,8 @@ func AzureURL(addr, container string) string {
 	return fmt.Sprintf("azblob://%s?protocol=http&domain=%s&localemu=true", container, addr)
 }
 
-// Azurite starts Azure's emulator. It has only Plain buckets.
+// Azurite starts Azure's emulator. It has only Plain buckets, and forgets them
+// in a restart.
 func Azurite(t testing.TB) *Server {
 	t.Helper()
 	port := strconv.Itoa(proc.FreePort(t))
