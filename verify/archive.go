@@ -1,9 +1,10 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sort"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -11,6 +12,7 @@ import (
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/blobstore"
 	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
 	"github.com/holdfast-audit/holdfast/internal/ledger"
 )
 
@@ -38,7 +40,8 @@ type Archive struct {
 	sites []site
 	runs  []uint64
 	// agents has the segments in which each agent began a run.
-	agents map[string][]int
+	agents   map[string][]int
+	runCache runCache
 }
 
 // Settings apply to all that an [Archive] does.
@@ -47,7 +50,8 @@ type Settings struct {
 	Accept map[string]string
 	// Now is the clock; nil is [time.Now].
 	Now func() time.Time
-	// Progress is told how many bytes of packs have been read, from any goroutine.
+	// Progress is told how many bytes have been read, from any goroutine. The
+	// total is 0 if it is not known.
 	Progress func(done, total int64)
 }
 
@@ -97,13 +101,20 @@ type site struct {
 	events   bool
 }
 
+func siteOf(e *entry, position int, leaf *format.SegmentLeaf) site {
+	return site{[16]byte(leaf.ID[:]), e, int32(position), leaf.Events}
+}
+
 // entryAt returns the slot with this index, or nil.
 func (a *Archive) entryAt(index int64) *entry {
-	i := sort.Search(len(a.entries), func(i int) bool { return a.entries[i].Index >= index })
-	if i == len(a.entries) || a.entries[i].Index != index {
-		return nil
+	if i, ok := a.position(index); ok {
+		return a.entries[i]
 	}
-	return a.entries[i]
+	return nil
+}
+
+func (a *Archive) position(index int64) (int, bool) {
+	return slices.BinarySearchFunc(a.entries, index, func(e *entry, index int64) int { return cmp.Compare(e.Index, index) })
 }
 
 func (a *Archive) nextIndex() int64 {
@@ -133,7 +144,11 @@ func (a *Archive) load(ctx context.Context, out *Outcome, p plan) (whole bool) {
 		out.fail(a.missingEntries(0, 0))
 	}
 	out.merge(&a.lasting)
-	a.proveByCover(out, ledgerErr == nil)
+	for _, f := range a.proveByCover(out) {
+		if ledgerErr == nil {
+			out.fail(f)
+		}
+	}
 	for _, e := range a.entries {
 		if e.batch != nil {
 			out.Findings = append(out.Findings, e.batch.findings...)
@@ -142,8 +157,9 @@ func (a *Archive) load(ctx context.Context, out *Outcome, p plan) (whole bool) {
 	return whole && ledgerErr == nil
 }
 
-func (s site) describe() string {
-	when := ""
+// describe says where a span is stored, and since when.
+func (a *Archive) describe(span int) string {
+	s, when := a.sites[span], ""
 	if !s.entry.proved.IsZero() {
 		when = " (anchored " + date(s.entry.proved) + ")"
 	}

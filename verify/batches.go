@@ -43,6 +43,8 @@ type batch struct {
 	firstSpan int
 	listed    bool
 	findings  []Finding
+	// runs is what [Archive.Runs] found in the pack.
+	runs []runRow
 }
 
 func (b *batch) packKey() string     { return format.PackKey(b.Pack.SHA256) }
@@ -129,7 +131,7 @@ func (a *Archive) absorb(c *batchCheck) {
 		b.listed, b.firstSpan = true, len(a.spans)
 		for i, leaf := range c.leaves {
 			a.spans = append(a.spans, leaf.Span)
-			a.sites = append(a.sites, site{[16]byte(leaf.ID[:]), c.entry, int32(i), leaf.Events})
+			a.sites = append(a.sites, siteOf(c.entry, i, &leaf))
 		}
 	}
 	for agent, positions := range c.agents {

@@ -59,7 +59,7 @@ func (a *Archive) link(ctx context.Context, out *Outcome, whole bool, o Options)
 	}
 	for _, g := range links.Gaps {
 		at := a.sites[g.Span]
-		f := gapFinding(links, g, at.describe()).at(at.entry.Index, "")
+		f := gapFinding(links, g, a.describe(g.Span)).at(at.entry.Index, "")
 		switch first := a.firstProved(links.Chains[g.Chain]); {
 		case grace > 0 && !first.IsZero() && a.settings.Now().Sub(first) <= grace:
 			f.Message += "; it may still arrive until " + date(first.Add(grace))
@@ -77,12 +77,36 @@ func (a *Archive) link(ctx context.Context, out *Outcome, whole bool, o Options)
 		}
 	}
 	for _, k := range links.Forks {
-		out.fail(forkFinding(links, k, func(span int) string { return a.sites[span].describe() }).at(a.sites[k.Spans[1]].entry.Index, ""))
+		out.fail(forkFinding(links, k, a.describe).at(a.sites[k.Spans[1]].entry.Index, ""))
 	}
 	if links.Uncompared > 0 {
-		out.note(newFinding(KindOverlap, nil, "%s not compared, since the packs were not read; the records were counted once", plural(links.Uncompared, "overlap between segments was", "overlaps between segments were")))
+		out.note(overlapNote(links.Uncompared))
 	}
 	return links
+}
+
+// linkSome is [chain.Link] for some of the spans in view. The result numbers spans as the view does.
+func (a *Archive) linkSome(ctx context.Context, out *Outcome, some []int) (*chain.Links, error) {
+	spans, sites := make([]chain.Span, len(some)), make([]site, len(some))
+	for i, span := range some {
+		spans[i], sites[i] = a.spans[span], a.sites[span]
+	}
+	links, err := chain.Link(spans, a.hashLoader(ctx, out, sites))
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range links.Chains {
+		for i, p := range c.Pieces {
+			c.Pieces[i].Span = some[p.Span]
+		}
+	}
+	for i, g := range links.Gaps {
+		links.Gaps[i].Span = some[g.Span]
+	}
+	for i, k := range links.Forks {
+		links.Forks[i].Spans = [2]int{some[k.Spans[0]], some[k.Spans[1]]}
+	}
+	return links, nil
 }
 
 func noHashes(int) ([]chain.Hash, error) { return nil, chain.ErrUnavailable }

@@ -194,37 +194,3 @@ func (a *Archive) rotate(e *entry, r *anchor.Rotate) {
 	}
 	a.lasting.note(newFinding(KindRotation, e.Head, "entry %d rotates from key %.16s to %.16s; %s", e.Index, r.OldKey, newKey, how).at(e.Index, ""))
 }
-
-// proveByCover dates the entries that only compromised authorities stamped. A
-// sound token covers all that its writer had seen, so the earliest one counts.
-func (a *Archive) proveByCover(out *Outcome, ledgerIsWhole bool) {
-	if !slices.ContainsFunc(a.entries, func(e *entry) bool { return e.covered }) {
-		return
-	}
-	covers := slices.DeleteFunc(slices.Clone(a.entries), func(e *entry) bool { return e.key == nil || e.covered || e.Index == 0 })
-	slices.SortFunc(covers, func(x, y *entry) int { return x.proved.Compare(y.proved) })
-	var count int
-	var last *entry
-	for _, e := range a.entries {
-		for len(covers) > 0 && covers[0].seen < e.Index {
-			covers = covers[1:]
-		}
-		if !e.covered || e.key == nil {
-			continue
-		}
-		if len(covers) == 0 {
-			if ledgerIsWhole {
-				out.fail(newFinding(KindCompromised, e.Head, "entry %d rests on a compromised authority, and no sound token covers it", e.Index).at(e.Index, format.EntryKey(e.Index)))
-			}
-			continue
-		}
-		e.proved, e.independent, count, last = covers[0].proved, covers[0].independent, count+1, e
-		if err := e.key.CheckDistrust(e.proved); err != nil {
-			out.fail(newFinding(KindDistrustedKey, e.Head, "entry %d: %v", e.Index, err).at(e.Index, format.EntryKey(e.Index)))
-		}
-	}
-	if count > 0 {
-		out.note(newFinding(KindCompromised, nil, "%s on a compromised authority, and count only from the later token that covers them; entry %d counts from %s",
-			plural(count, "entry rests", "entries rest"), last.Index, date(last.proved)))
-	}
-}

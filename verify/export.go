@@ -62,31 +62,31 @@ func (a *Archive) planExport(ctx context.Context, out *Outcome, sel *selected) (
 	if err != nil {
 		return nil, err
 	}
-	spans, sites, chains := make([]chain.Span, len(readable)), make([]site, len(readable)), map[int]bool{}
-	for i, span := range readable {
-		spans[i], sites[i], chains[int(sel.chainOf[span])] = a.spans[span], a.sites[span], true
-	}
-	links, err := chain.Link(spans, a.hashLoader(ctx, out, sites))
+	links, err := a.linkSome(ctx, out, readable)
 	if err != nil {
 		return nil, err
+	}
+	chains := map[int]bool{}
+	for _, span := range readable {
+		chains[int(sel.chainOf[span])] = true
 	}
 	// What is stored is handed out as it is. Whether it is enough is for Verify to say.
 	for _, g := range sel.groups.Gaps {
 		if chains[g.Chain] {
-			out.note(gapFinding(sel.groups, g, a.sites[g.Span].describe()))
+			out.note(gapFinding(sel.groups, g, a.describe(g.Span)))
 		}
 	}
 	for _, k := range links.Forks {
-		out.note(forkFinding(links, k, func(i int) string { return sites[i].describe() }))
+		out.note(forkFinding(links, k, a.describe))
 	}
 
 	var pieces []chain.Piece
 	empties := map[[16]byte]bool{}
 	for _, c := range links.Chains {
 		for _, p := range c.Pieces {
-			s, id := &spans[p.Span], sites[p.Span].id
+			s, id := &a.spans[p.Span], a.sites[p.Span].id
 			if p.From < s.FirstSeq+s.Count || s.Count == 0 && !empties[id] {
-				pieces = append(pieces, chain.Piece{Span: readable[p.Span], From: p.From})
+				pieces = append(pieces, p)
 			}
 			if s.Count == 0 {
 				empties[id] = true

@@ -45,6 +45,15 @@ const (
 	KindSilentAgent  Kind = "silent-agent"
 )
 
+// What can be wrong with a proof, or with a copy of some bundles.
+const (
+	KindBadProof       Kind = "bad-proof"
+	KindMissingRecords Kind = "missing-records"
+	KindNotAnchored    Kind = "not-anchored"
+	KindRewritten      Kind = "rewritten"
+	KindRivalRun       Kind = "rival-run"
+)
+
 // Why something was not checked.
 const (
 	KindUnreachable   Kind = "unreachable"
@@ -57,6 +66,7 @@ const (
 const (
 	KindQuarantine Kind = "quarantine"
 	KindExpired    Kind = "expired"
+	KindHeader     Kind = "header"
 	KindOverlap    Kind = "overlap"
 	KindRotation   Kind = "rotation"
 	KindLocalTSA   Kind = "local-authority"
@@ -74,34 +84,39 @@ const (
 
 // advice says what to do next.
 var advice = map[Kind]string{
-	KindGap:           "look for the missing segment at the producer or in the queue, and archive it",
-	KindFork:          "one side was rewritten; export both, and compare their anchor times",
-	KindBrokenSegment: "compare it with the producer's own copy",
-	KindJunk:          "if an entry stood there, restore it; otherwise " + intruder,
-	KindForeignEntry:  "check that the store and the trust file belong together; if they do, " + intruder,
-	KindMisplaced:     restore,
-	KindRepeated:      intruder,
-	KindMissingEntry:  restore,
-	KindBrokenLink:    restore,
-	KindBadSignature:  restore,
-	KindUnknownKey:    "check that the trust file is this archive's; if it is, " + intruder,
-	KindKeyWindow:     thief,
-	KindRetiredKey:    thief,
-	KindDistrustedKey: thief,
-	KindUnanchored:    "if the archive changed its timestamp authority, get the current trust file; otherwise " + restore,
-	KindCompromised:   "anchor a heartbeat with a sound authority, which covers every entry before it",
-	KindMissingObject: restore,
-	KindDamagedObject: restore,
-	KindDeleteMarker:  whoChanged,
-	KindOverwritten:   whoChanged,
-	KindLock:          lockAgain,
-	KindHold:          "place the hold again with `holdfast hold place`, and find out who lifted it",
-	KindCutTail:       "if this store is an older copy, verify the original; otherwise its newest entries were removed",
-	KindForkedLedger:  "history was replaced, or two copies were both written to; compare with a replica",
-	KindStale:         "check that the worker or the scheduled job is running",
-	KindSilentAgent:   "check that the agent is running and that its segments reach the queue",
-	KindUnreachable:   "check the store's address, the credentials and the network, and run again",
-	KindCold:          "restore the pack from cold storage, or use --quick",
-	KindOutdatedTrust: "get the current trust file from the archive's owner, by a way that you trust",
-	KindNewerFormat:   "upgrade holdfast",
+	KindGap:            "look for the missing segment at the producer or in the queue, and archive it",
+	KindFork:           "one side was rewritten; export both, and compare their anchor times",
+	KindBrokenSegment:  "compare it with the producer's own copy",
+	KindJunk:           "if an entry stood there, restore it; otherwise " + intruder,
+	KindForeignEntry:   "check that the store and the trust file belong together; if they do, " + intruder,
+	KindMisplaced:      restore,
+	KindRepeated:       intruder,
+	KindMissingEntry:   restore,
+	KindBrokenLink:     restore,
+	KindBadSignature:   restore,
+	KindUnknownKey:     "check that the trust file is this archive's; if it is, " + intruder,
+	KindKeyWindow:      thief,
+	KindRetiredKey:     thief,
+	KindDistrustedKey:  thief,
+	KindUnanchored:     "if the archive changed its timestamp authority, get the current trust file; otherwise " + restore,
+	KindCompromised:    "anchor a heartbeat with a sound authority, which covers every entry before it",
+	KindMissingObject:  restore,
+	KindDamagedObject:  restore,
+	KindDeleteMarker:   whoChanged,
+	KindOverwritten:    whoChanged,
+	KindLock:           lockAgain,
+	KindHold:           "place the hold again with `holdfast hold place`, and find out who lifted it",
+	KindCutTail:        "if this store is an older copy, verify the original; otherwise its newest entries were removed",
+	KindForkedLedger:   "history was replaced, or two copies were both written to; compare with a replica",
+	KindStale:          "check that the worker or the scheduled job is running",
+	KindSilentAgent:    "check that the agent is running and that its segments reach the queue",
+	KindBadProof:       "the file was changed or is incomplete; ask for the proof again",
+	KindMissingRecords: "ask for a new proof: either the run went on after this one was made, or a part was left out",
+	KindNotAnchored:    "if these records are new, archive them; nothing proves them until then",
+	KindRewritten:      "use `holdfast export` for the records that were anchored",
+	KindRivalRun:       "export both with --chain and compare: one is a rewrite, unless two processes chose the same run id",
+	KindUnreachable:    "check the store's address, the credentials and the network, and run again",
+	KindCold:           "restore the pack from cold storage, or use --quick",
+	KindOutdatedTrust:  "get the current trust file from the archive's owner, by a way that you trust",
+	KindNewerFormat:    "upgrade holdfast",
 }

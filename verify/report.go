@@ -84,7 +84,7 @@ func (a *Archive) summariseLedger(r *Report) {
 		}
 	}
 	if r.Independent = local == 0 && !r.NewestAnchor.IsZero(); local > 0 {
-		r.note(newFinding(KindLocalTSA, nil, "%s on the local timestamp authority, which is for trials: whoever holds its key can forge any date", plural(local, "anchor rests", "anchors rest")))
+		r.note(localAuthorityNote(plural(local, "anchor rests", "anchors rest")))
 	}
 }
 
@@ -102,7 +102,7 @@ func (a *Archive) summariseChains(r *Report, links *chain.Links) {
 		}
 	}
 	if built > 0 {
-		r.note(newFinding(KindEventChain, nil, "holdfast built %s from unchained events; an event lost before that leaves no gap", plural(built, "chain", "chains")))
+		r.note(eventChainNote(plural(built, "chain", "chains")))
 	}
 	for _, c := range links.Chains {
 		for _, p := range c.Pieces {

@@ -62,6 +62,7 @@ func (a *Archive) findPack(ctx context.Context, e *entry) (err error) {
 // segment at a time, in no fixed order. Damage goes to out.
 func (a *Archive) readSpans(ctx context.Context, out *Outcome, spans []int, o chain.Options, visit func(span int, s *chain.Segment) error) error {
 	var mu sync.Mutex
+	var done int64
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(packsAtOnce)
 	for len(spans) > 0 && ctx.Err() == nil {
@@ -79,6 +80,8 @@ func (a *Archive) readSpans(ctx context.Context, out *Outcome, spans []int, o ch
 			err = a.readFrom(ctx, &damage, e, m, positions, o, func(position int, s *chain.Segment) error {
 				mu.Lock()
 				defer mu.Unlock()
+				done += s.Size
+				a.settings.Progress(done, 0)
 				return visit(e.batch.firstSpan+position, s)
 			})
 			mu.Lock()

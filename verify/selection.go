@@ -48,8 +48,8 @@ func (s Selection) has(r *chain.Record) bool {
 
 // selected is the segments that may hold selected records, going by the manifests.
 type selected struct {
-	// spans ascend.
-	spans []int
+	// spans ascend. So does withRun, which has those with the run id in any chain.
+	spans, withRun []int
 	// groups has the chains of the whole archive, and chainOf the chain of each span.
 	groups  *chain.Links
 	chainOf []int32
@@ -60,38 +60,69 @@ type selected struct {
 // choose loads the ledger and the manifests, and applies a selection to them.
 // It reads no pack, unless a chain seems to start inside another's segment.
 func (a *Archive) choose(ctx context.Context, out *Outcome, s Selection) (*selected, error) {
-	p := plan{depthOf: uniform(manifestRead)}
-	var mu sync.Mutex
-	withRun := map[*entry][]int64{}
+	var ids []string
 	if s.Run != "" {
-		p.inspect = func(e *entry, m *format.Manifest) {
-			if leaf := m.Run(s.Run); leaf != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				withRun[e] = leaf.Segments
-			}
-		}
+		ids = []string{s.Run}
 	}
-	sel := &selected{whole: a.load(ctx, out, p)}
-	a.excuseChainedJunk(out)
+	withRuns, whole := a.survey(ctx, out, ids)
+	sel := &selected{withRun: withRuns[s.Run], whole: whole}
 	var err error
 	if sel.groups, err = chain.Group(a.spans, a.hashLoader(ctx, out, a.sites)); err != nil {
 		return nil, err
 	}
 	sel.chainOf = chainIndexes(sel.groups, len(a.spans))
 	for i, at := range a.sites {
-		_, hasRun := slices.BinarySearch(withRun[at.entry], int64(at.position))
+		_, hasRun := slices.BinarySearch(sel.withRun, i)
 		span := &a.spans[i]
 		inTime := !s.timed() || span.Count > 0 && s.overlaps(float64(span.From), float64(span.To))
 		if (s.Run == "" || hasRun) && inTime && at.entry.believed() {
 			sel.spans = append(sel.spans, i)
 		}
 	}
-	if s.Run != "" && len(withRun) == 0 && sel.whole {
+	if s.Run != "" && len(sel.withRun) == 0 && sel.whole {
 		return sel, fmt.Errorf("run %q is %w", s.Run, ErrNoMatch)
 	}
 	return sel, a.chooseChain(sel, s)
 }
+
+// survey loads the ledger and the manifests, and returns the spans that have
+// records of each of these runs, ascending.
+func (a *Archive) survey(ctx context.Context, out *Outcome, runs []string) (spans map[string][]int, whole bool) {
+	type hit struct {
+		run       string
+		entry     *entry
+		positions []int64
+	}
+	var mu sync.Mutex
+	var hits []hit
+	p := plan{depthOf: uniform(manifestRead)}
+	if len(runs) > 0 {
+		p.inspect = func(e *entry, m *format.Manifest) {
+			for _, id := range runs {
+				if leaf := m.Run(id); leaf != nil {
+					mu.Lock()
+					hits = append(hits, hit{id, e, leaf.Segments})
+					mu.Unlock()
+				}
+			}
+		}
+	}
+	whole = a.load(ctx, out, p)
+	a.excuseChainedJunk(out)
+	spans = map[string][]int{}
+	for _, h := range hits {
+		for _, position := range h.positions {
+			spans[h.run] = append(spans[h.run], h.entry.batch.firstSpan+int(position))
+		}
+	}
+	for _, list := range spans {
+		slices.Sort(list)
+	}
+	return spans, whole
+}
+
+// rooted reports whether a chain has its start.
+func (a *Archive) rooted(c chain.Chain) bool { return a.spans[c.Pieces[0].Span].FirstSeq == 0 }
 
 func chainIndexes(links *chain.Links, spans int) []int32 {
 	chainOf := make([]int32, spans)
@@ -125,7 +156,7 @@ func (a *Archive) chooseChain(sel *selected, s Selection) error {
 		judged[i] = strings.HasPrefix(c.ID.String(), s.Chain) && !c.ID.IsZero()
 		// One session's events fill many chains, and a gap splits a chain in two.
 		// Only chains that each have a start of their own are known to be rivals.
-		if judged[i] && (s.Chain != "" || !a.sites[span].events && a.spans[c.Pieces[0].Span].FirstSeq == 0) {
+		if judged[i] && (s.Chain != "" || !a.sites[span].events && a.rooted(c)) {
 			rivals = append(rivals, fmt.Sprintf("%.16s (first anchored %s)", c.ID, date(a.firstProved(c))))
 		}
 	}

@@ -32,11 +32,11 @@ type Options struct {
 
 // Verify checks the archive. It has no error: what goes wrong is in the report.
 func (a *Archive) Verify(ctx context.Context, o Options) *Report {
-	r := &Report{HeldAgainst: []anchor.Head{}}
+	r := &Report{}
 	// Recalled before the ledger is read, so that no other process can have
 	// remembered a head that this one has yet to see.
-	seen := a.recall(ctx, r, o.State, "verifier")
-	checked := a.recall(ctx, r, o.State, "checked")
+	seen := a.recall(ctx, &r.Outcome, o.State, verifierRole)
+	checked := a.recall(ctx, &r.Outcome, o.State, "checked")
 	checkedTo := int64(-1)
 	for _, head := range checked.heads {
 		if o.Incremental {
@@ -46,7 +46,8 @@ func (a *Archive) Verify(ctx context.Context, o Options) *Report {
 	depthOf := a.depthFor(o, checkedTo)
 
 	whole := a.load(ctx, &r.Outcome, plan{depthOf: depthOf})
-	continues := a.holdAgainst(r, slices.Concat(o.Heads, seen.heads, checked.heads), whole)
+	var continues bool
+	r.HeldAgainst, continues = a.holdAgainst(&r.Outcome, slices.Concat(o.Heads, seen.heads, checked.heads), whole)
 	r.Packs.Expired = a.checkPacksExist(&r.Outcome, a.entries)
 	a.checkQuarantine(ctx, &r.Outcome, func(e *entry) bool { return depthOf(e) >= packRead })
 	a.checkLocks(ctx, &r.Outcome)
@@ -102,17 +103,19 @@ func packsAreSound(r *Report) bool {
 	})
 }
 
+const verifierRole = "verifier"
+
 // remembered is one head that the verifier keeps between runs.
 type remembered struct {
 	memory ledger.Memory
 	heads  []anchor.Head
 }
 
-func (a *Archive) recall(ctx context.Context, r *Report, state blobstore.Store, role string) remembered {
+func (a *Archive) recall(ctx context.Context, out *Outcome, state blobstore.Store, role string) remembered {
 	memory := ledger.NewMemory(state, a.reader.Trust.Archive, role)
 	heads, err := memory.Recall(ctx)
 	if err != nil {
-		r.stateFault(err)
+		out.stateFault(err)
 		return remembered{}
 	}
 	return remembered{memory, heads}
@@ -124,8 +127,8 @@ func (m remembered) advance(ctx context.Context, r *Report, head anchor.Head) {
 	}
 }
 
-func (r *Report) stateFault(err error) {
+func (o *Outcome) stateFault(err error) {
 	f := newFinding(KindUnreachable, "state", "%v", err)
 	f.Advice = "give --state a folder or bucket that can be written, or --state none with --head"
-	r.unknown(f)
+	o.unknown(f)
 }

@@ -10,16 +10,16 @@ import (
 	"github.com/holdfast-audit/holdfast/chain"
 )
 
-// holdAgainst reports whether the ledger still contains every earlier head, or
-// lacks only those whose loss was accepted.
-func (a *Archive) holdAgainst(r *Report, heads []anchor.Head, whole bool) (continues bool) {
-	continues = true
+// holdAgainst returns the earlier heads that the ledger still contains, and
+// reports whether it lacks none but those whose loss was accepted.
+func (a *Archive) holdAgainst(out *Outcome, heads []anchor.Head, whole bool) (found []anchor.Head, continues bool) {
+	found, continues = []anchor.Head{}, true
 	for _, head := range heads {
 		var f Finding
 		switch e := a.entryAt(head.Index); {
 		case e != nil && e.Head == head:
-			if !slices.Contains(r.HeldAgainst, head) {
-				r.HeldAgainst = append(r.HeldAgainst, head)
+			if !slices.Contains(found, head) {
+				found = append(found, head)
 			}
 			continue
 		case e != nil:
@@ -30,10 +30,10 @@ func (a *Archive) holdAgainst(r *Report, heads []anchor.Head, whole bool) (conti
 		default:
 			f = newFinding(KindCutTail, head, "entry %d was seen before, and the ledger no longer has it", head.Index)
 		}
-		r.fail(f.at(head.Index, ""))
+		out.fail(f.at(head.Index, ""))
 		continues = continues && a.settings.Accept[f.ID] != ""
 	}
-	return continues
+	return found, continues
 }
 
 // trustedHead returns the newest entry under a trusted key, or nil.

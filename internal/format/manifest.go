@@ -123,10 +123,12 @@ func parseLeaves[L any, P interface {
 
 // Run returns the leaf of a run, or nil if the batch has none of its records.
 func (m *Manifest) Run(id string) *RunLeaf {
-	key := RunKey(m.Nonce, id)
-	i, found := slices.BinarySearchFunc(m.Runs, key, func(l RunLeaf, key chain.Hash) int { return bytes.Compare(l.Run[:], key[:]) })
-	if !found {
-		return nil
+	if i, found := m.findRun(id); found {
+		return &m.Runs[i]
 	}
-	return &m.Runs[i]
+	return nil
+}
+
+func (m *Manifest) findRun(id string) (position int, found bool) {
+	return slices.BinarySearchFunc(m.Runs, RunKey(m.Nonce, id), func(l RunLeaf, key chain.Hash) int { return bytes.Compare(l.Run[:], key[:]) })
 }

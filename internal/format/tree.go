@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 
 	"github.com/transparency-dev/merkle/compact"
+	"github.com/transparency-dev/merkle/proof"
 	"github.com/transparency-dev/merkle/rfc6962"
 
 	"github.com/holdfast-audit/holdfast/anchor"
@@ -28,4 +29,39 @@ func (t treeBuilder) tree() anchor.Tree {
 	}
 	root, _ := t.leaves.GetRootHash(nil) // as above
 	return anchor.Tree{Root: chain.Hash(root), Size: int64(t.leaves.End())}
+}
+
+// auditPaths returns the RFC 6962 audit path of the leaf at each position.
+func auditPaths(size int, leaf func(position int) []byte, positions []int) [][]chain.Hash {
+	if len(positions) == 0 {
+		return nil
+	}
+	nodes, tree := map[compact.NodeID][]byte{}, newTreeBuilder()
+	for i := range size {
+		_ = tree.leaves.Append(rfc6962.DefaultHasher.HashLeaf(leaf(i)), func(id compact.NodeID, hash []byte) { nodes[id] = hash })
+	}
+	paths := make([][]chain.Hash, len(positions))
+	for i, position := range positions {
+		needed, _ := proof.Inclusion(uint64(position), uint64(size)) // fails only for a position past the end
+		var hashes [][]byte
+		for _, id := range needed.IDs {
+			hashes = append(hashes, nodes[id])
+		}
+		hashes, _ = needed.Rehash(hashes, rfc6962.DefaultHasher.HashChildren) // it has a hash for each id
+		paths[i] = make([]chain.Hash, len(hashes))
+		for k, hash := range hashes {
+			paths[i][k] = chain.Hash(hash)
+		}
+	}
+	return paths
+}
+
+// included reports whether a path leads from a leaf at this position to the tree's root.
+func included(tree anchor.Tree, position int64, leaf []byte, path []chain.Hash) bool {
+	hashes := make([][]byte, len(path))
+	for i := range path {
+		hashes[i] = path[i][:]
+	}
+	h := rfc6962.DefaultHasher
+	return position >= 0 && proof.VerifyInclusion(h, uint64(position), uint64(tree.Size), h.HashLeaf(leaf), hashes, tree.Root[:]) == nil
 }

@@ -61,14 +61,21 @@ func (r *Reader) Read(ctx context.Context, index int64) (*Slot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", format.EntryKey(index), err)
 	}
-	s := &Slot{Head: anchor.Head{Index: index, Hash: sha256.Sum256(text)}, Info: object.Info}
+	s := r.Check(index, text)
+	s.Info = object.Info
+	return s, nil
+}
+
+// Check judges an object as the slot at an index.
+func (r *Reader) Check(index int64, text []byte) *Slot {
+	s := &Slot{Head: anchor.Head{Index: index, Hash: sha256.Sum256(text)}}
 	if entry, err := format.ParseEntry(text); err != nil {
 		s.Invalid = fmt.Errorf("%w: %w", anchor.ErrMalformed, err)
 	} else {
 		s.Entry = entry
 		s.Anchor, s.Invalid = r.placed(s, r.Checker.Check)
 	}
-	return s, nil
+	return s
 }
 
 // Untrusted returns the statement of a slot that is invalid only for its key,

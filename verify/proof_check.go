@@ -1,0 +1,267 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/internal/input"
+)
+
+// Scope says how far a proof was checked.
+type Scope string
+
+const (
+	// ScopeProof shows that the proof has all of the run's records from each batch it cites.
+	ScopeProof Scope = "proof"
+	// ScopeArchive shows also that no other batch of the archive holds the run.
+	ScopeArchive Scope = "archive"
+)
+
+// ProofReport is the verdict on a proof.
+type ProofReport struct {
+	Outcome
+	Scope Scope `json:"scope"`
+	// Run is empty for a receipt, which has segments and no records.
+	Run     string `json:"run,omitempty"`
+	Records int    `json:"records"`
+	Chains  int    `json:"chains"`
+	// Anchors has the entries that vouch for the records or, in a receipt, the segments.
+	Anchors     []Anchoring `json:"anchors"`
+	Independent bool        `json:"independent"`
+	Trust       chain.Hash  `json:"trust"`
+}
+
+// Anchoring says who signed some segments, who stamped that, and when.
+type Anchoring struct {
+	Entry int64      `json:"entry"`
+	Key   chain.Hash `json:"key"`
+	// Time is when they provably existed.
+	Time        time.Time      `json:"time,omitzero"`
+	Stamps      []anchor.Stamp `json:"stamps"`
+	FinalHashes []chain.Hash   `json:"finalHashes"`
+}
+
+// Proof checks a proof with nothing but the trust. The error is r's, or one of the trust.
+func Proof(r io.Reader, trust *anchor.Trust, settings Settings) (*ProofReport, error) {
+	c, err := readProof(r, trust, settings)
+	if err != nil {
+		return nil, err
+	}
+	return c.finish(), nil
+}
+
+// proofCheck holds a proof as a view of its own: an archive of which only some
+// entries and segments are known. Span i of the view is segment i of the proof.
+type proofCheck struct {
+	*format.Proof
+	*ProofReport
+	view    *Archive
+	anchors map[*entry]*anchor.Anchor
+	// uncovered has the entries that rest on a compromised authority.
+	uncovered []Finding
+	// sound says that all but the continuity has been checked, and is in order.
+	sound bool
+}
+
+func readProof(r io.Reader, trust *anchor.Trust, settings Settings) (*proofCheck, error) {
+	var proof *format.Proof
+	text, err := input.Decode(r)
+	if err == nil {
+		defer text.Close()
+		proof, err = format.ReadProof(text)
+	}
+	c, openErr := newProofCheck(proof, trust, settings)
+	switch {
+	case openErr != nil:
+		return nil, openErr
+	case errors.Is(err, format.ErrNewerProof):
+		c.unknown(newFinding(KindNewerFormat, nil, "%v", err))
+	case errors.Is(err, format.ErrDamaged) || errors.Is(err, input.ErrCorrupt):
+		f := newFinding(KindBadProof, err, "the file is %v", err)
+		if invalid, ok := errors.AsType[*chain.Error](err); ok {
+			f.Seq = invalid.Seq
+		}
+		c.fail(f)
+	case err != nil:
+		return nil, err
+	default:
+		c.check()
+	}
+	return c, nil
+}
+
+func newProofCheck(proof *format.Proof, trust *anchor.Trust, settings Settings) (*proofCheck, error) {
+	view, err := Open(nil, trust, settings)
+	if err != nil {
+		return nil, err
+	}
+	report := &ProofReport{Scope: ScopeProof, Anchors: []Anchoring{}, Trust: trust.Fingerprint()}
+	return &proofCheck{Proof: proof, ProofReport: report, view: view, anchors: map[*entry]*anchor.Anchor{}}, nil
+}
+
+func (c *proofCheck) check() {
+	err := c.checkEntries()
+	if c.merge(&c.view.lasting); err == nil && len(c.anchors) < len(c.Entries) {
+		return // the view has said what is wrong with them
+	}
+	for _, step := range []func() error{c.checkSegments, c.checkRun} {
+		if err == nil {
+			err = step()
+		}
+	}
+	if c.sound = err == nil; !c.sound {
+		c.fail(newFinding(KindBadProof, err, "%v", err))
+	}
+}
+
+func (c *proofCheck) checkEntries() error {
+	for i, e := range c.Entries {
+		text, err := e.Marshal()
+		if err != nil {
+			return err
+		}
+		if e.Index < 0 || i > 0 && e.Index <= c.Entries[i-1].Index {
+			return errors.New("its entries are out of order")
+		}
+		slot := c.view.reader.Check(e.Index, text)
+		statement, _ := c.view.judge(slot)
+		if c.view.add(slot); statement != nil {
+			c.anchors[c.view.entries[i]] = statement
+		}
+	}
+	c.uncovered = c.view.proveByCover(&c.Outcome)
+	return nil
+}
+
+func compareLeaves(a, b format.ProofLeaf) int {
+	return cmp.Or(cmp.Compare(a.Entry, b.Entry), cmp.Compare(a.Position, b.Position))
+}
+
+func (c *proofCheck) checkSegments() error {
+	for i, s := range c.Segments {
+		var leaf format.SegmentLeaf
+		e := c.view.entryAt(s.Entry)
+		if e == nil || e.batch == nil || !s.In(e.batch.Segments) || leaf.Parse(s.Leaf) != nil {
+			return fmt.Errorf("segment %d of entry %d is not one that the entry anchors", s.Position+1, s.Entry)
+		}
+		if i > 0 && compareLeaves(c.Segments[i-1].ProofLeaf, s.ProofLeaf) >= 0 {
+			return errors.New("its segments are out of order")
+		}
+		c.view.spans, c.view.sites = append(c.view.spans, leaf.Span), append(c.view.sites, siteOf(e, int(s.Position), &leaf))
+	}
+	return nil
+}
+
+// checkRun holds the records against the run leaf of every batch.
+func (c *proofCheck) checkRun() error {
+	records := c.Proof.Records
+	if len(records) == 0 {
+		if c.Proof.Run != "" || len(c.Runs) > 0 || slices.ContainsFunc(c.Segments, func(s format.ProofSegment) bool { return s.Holds != nil || s.Withheld != nil }) {
+			return errors.New("its records are missing")
+		}
+		return nil
+	}
+	id := records[0].RunID
+	if c.Proof.Run != string([]rune(id)) {
+		return fmt.Errorf("it claims run %q, and its records are of run %q", c.Proof.Run, id)
+	}
+	parts, used := map[int64][]format.Part{}, make([]bool, len(records))
+	for i, s := range c.Segments {
+		part, err := c.partOf(i, used)
+		if err != nil {
+			return err
+		}
+		if part.Records > 0 {
+			parts[s.Entry] = append(parts[s.Entry], part)
+		}
+	}
+	if i := slices.Index(used, false); i >= 0 {
+		return fmt.Errorf("record number %d, with seq %d, is in none of its segments", i+1, records[i].Seq)
+	}
+	leaves := map[int64][]format.ProofLeaf{}
+	for _, l := range c.Runs {
+		leaves[l.Entry] = append(leaves[l.Entry], l)
+	}
+	for _, e := range c.view.entries {
+		if b := e.batch; b != nil && !format.CheckRun(leaves[e.Index], b.Runs, b.nonce, id, parts[e.Index]) {
+			return fmt.Errorf("its records are not those that entry %d anchors for the run: one was dropped, added, altered or moved", e.Index)
+		} else if b != nil {
+			delete(leaves, e.Index)
+		}
+	}
+	if len(leaves) > 0 {
+		return errors.New("it has run leaves of no batch")
+	}
+	return nil
+}
+
+// partOf returns what a segment claims to have of the run, and marks those records.
+func (c *proofCheck) partOf(span int, used []bool) (format.Part, error) {
+	s, records := &c.Segments[span], c.Proof.Records
+	part := format.Part{Segment: s.Position}
+	if s.Withheld != nil {
+		if s.Holds != nil || s.Withheld.Records < 1 || !c.OneChain {
+			return part, fmt.Errorf("it withholds records of entry %d for no reason", s.Entry)
+		}
+		return format.Part{Segment: s.Position, Records: s.Withheld.Records, Digest: s.Withheld.Digest}, nil
+	}
+	var digest chain.RunDigest
+	next := 0
+	for _, stretch := range s.Holds {
+		if stretch[0] < next || stretch[1] < stretch[0] || stretch[1] >= len(records) || int64(stretch[1]-stretch[0]) >= c.view.spans[span].Count-part.Records {
+			return part, fmt.Errorf("it does not have the records that it cites from entry %d: one was dropped or moved", s.Entry)
+		}
+		for next = stretch[0]; next <= stretch[1]; next++ {
+			digest.Add(records[next].Seq, records[next].Hash)
+			used[next], part.Records = true, part.Records+1
+		}
+	}
+	part.Digest = digest.Sum()
+	return part, nil
+}
+
+// finish checks the continuity, describes the proof and gives the verdict.
+func (c *proofCheck) finish() *ProofReport {
+	for _, f := range c.uncovered {
+		f.Advice = "check the proof against the archive, or ask for one that is made with this trust file"
+		c.unknown(f)
+	}
+	if c.sound {
+		if len(c.Proof.Records) > 0 {
+			c.checkContinuity()
+		}
+		c.describe()
+	}
+	c.decide(c.view.settings.Accept)
+	return c.ProofReport
+}
+
+func (c *proofCheck) describe() {
+	c.ProofReport.Run, c.ProofReport.Records, c.Independent = c.Proof.Run, len(c.Proof.Records), true
+	events := false
+	for i, s := range c.Segments {
+		if s.Holds == nil && len(c.Proof.Records) > 0 {
+			continue
+		}
+		e := c.view.sites[i].entry
+		if n := len(c.Anchors); n == 0 || c.Anchors[n-1].Entry != e.Index {
+			c.Anchors = append(c.Anchors, Anchoring{Entry: e.Index, Key: c.anchors[e].Key, Time: e.proved, Stamps: c.anchors[e].Stamps})
+		}
+		last := &c.Anchors[len(c.Anchors)-1]
+		last.FinalHashes = append(last.FinalHashes, c.view.spans[i].FinalHash)
+		c.Independent, events = c.Independent && e.independent, events || c.view.sites[i].events
+	}
+	if !c.Independent && len(c.uncovered) == 0 {
+		c.note(localAuthorityNote("these anchors rest"))
+	}
+	if events {
+		c.note(eventChainNote("this chain"))
+	}
+}

@@ -1,0 +1,250 @@
+package verify_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/internal/archivetest"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// objects returns the files of an archive below a folder.
+func objects(t *testing.T, a *archivetest.Archive, dir string) (files []string) {
+	require.NoError(t, filepath.WalkDir(a.Path(dir), func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() && !strings.HasPrefix(d.Name(), ".") {
+			files = append(files, path)
+		}
+		return err
+	}))
+	return files
+}
+
+// small returns an archive of init, two batches and a heartbeat, and the options that hold it against its head.
+func small(t *testing.T) (*archivetest.Archive, verify.Options) {
+	a := archivetest.New(t)
+	files := samples(t, "drained")
+	a.AddFiles(files[:2]...)
+	a.AddFiles(files[2:4]...)
+	options := verify.Options{Heads: []anchor.Head{a.Beat().Head}}
+	archivetest.RequireValid(t, &a.Verify(options).Outcome)
+	return a, options
+}
+
+func requireFails(t *testing.T, o *verify.Outcome, anyOf ...verify.Kind) {
+	t.Helper()
+	require.Equal(t, verify.Failed, o.Verdict, "%+v", o)
+	require.True(t, slices.ContainsFunc(o.Findings, func(f verify.Finding) bool { return slices.Contains(anyOf, f.Kind) }),
+		"want one of %v in %+v", anyOf, o.Findings)
+}
+
+func TestEveryObjectIsProtected(t *testing.T) {
+	a, options := small(t)
+	files := objects(t, a, ".")
+	require.Len(t, files, 8)
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, file := range files {
+		original := read(t, file)
+		changed, missing := []verify.Kind{verify.KindDamagedObject}, []verify.Kind{verify.KindMissingObject}
+		if strings.Contains(file, "ledger") {
+			changed = []verify.Kind{verify.KindBrokenLink, verify.KindForkedLedger}
+			missing = []verify.Kind{verify.KindMissingEntry, verify.KindCutTail}
+		}
+		try := func(text []byte, want []verify.Kind) {
+			t.Helper()
+			if write(t, file, text); text == nil {
+				require.NoError(t, os.Remove(file))
+			}
+			requireFails(t, &a.Verify(options).Outcome, want...)
+		}
+		places := []int{0, 8, len(original) - 1}
+		for range 60 {
+			places = append(places, random.IntN(len(original)))
+		}
+		for _, i := range places {
+			text := slices.Clone(original)
+			text[i] ^= 1 << random.IntN(8)
+			try(text, changed)
+		}
+		try(original[:len(original)-1], changed)
+		try(original[:len(original)/2], changed)
+		try([]byte{}, changed)
+		try(append(slices.Clone(original), '\n'), changed)
+		try(nil, missing)
+		for _, other := range files {
+			if other != file {
+				theirs := read(t, other)
+				write(t, other, original)
+				try(theirs, []verify.Kind{verify.KindDamagedObject, verify.KindBrokenLink, verify.KindForkedLedger, verify.KindMisplaced})
+				write(t, other, theirs)
+			}
+		}
+		write(t, file, original)
+		archivetest.RequireValid(t, &a.Verify(options).Outcome)
+	}
+}
+
+func entryAt(t *testing.T, a *archivetest.Archive, index int64) *format.Entry {
+	entry, err := format.ParseEntry(read(t, a.Path(format.EntryKey(index))))
+	require.NoError(t, err)
+	return entry
+}
+
+// place writes an entry at an index, linked to the slot before as a forger would link it.
+func place(t *testing.T, a *archivetest.Archive, index int64, entry *format.Entry) {
+	entry.Index = index
+	if before, err := os.ReadFile(a.Path(format.EntryKey(index - 1))); err == nil {
+		entry.Previous = sha256.Sum256(before)
+	}
+	text, err := entry.Marshal()
+	require.NoError(t, err)
+	write(t, a.Path(format.EntryKey(index)), text)
+}
+
+// restamp replaces an entry's tokens with what stamp returns for its signature.
+func restamp(t *testing.T, entry *format.Entry, stamp func(signature []byte) [][]byte) {
+	var tokens []string
+	for _, token := range stamp(entry.Bundle.Signed.Signature) {
+		tokens = append(tokens, `{"signedTimestamp":"`+base64.StdEncoding.EncodeToString(token)+`"}`)
+	}
+	text, err := json.Marshal(entry)
+	require.NoError(t, err)
+	text = regexp.MustCompile(`"rfc3161Timestamps":\[[^]]*]`).ReplaceAllLiteral(text, []byte(`"rfc3161Timestamps":[`+strings.Join(tokens, ",")+`]`))
+	*entry = format.Entry{}
+	require.NoError(t, json.Unmarshal(text, entry))
+}
+
+// Each of these fails on the archive's own evidence, with no earlier head.
+func TestForgeries(t *testing.T) {
+	original, _ := small(t)
+	// forge lets a writer with another trust add an entry.
+	forge := func(a *archivetest.Archive, change func(forger *archivetest.Archive)) {
+		forger := *a
+		forger.Trust = archivetest.CopyTrust(a.T, a.Trust)
+		change(&forger)
+		forger.AddFiles(samples(t, "verbatim")...)
+	}
+	rebuilt := func(a *archivetest.Archive, option func(*archivetest.Archive)) {
+		other := archivetest.New(a.T, option)
+		other.AddFiles(samples(t, "drained")...)
+		a.Store = other.Store
+	}
+	for name, c := range map[string]struct {
+		change func(*testing.T, *archivetest.Archive)
+		want   verify.Kind
+	}{
+		"rebuilt under another key": {func(_ *testing.T, a *archivetest.Archive) {
+			rebuilt(a, func(b *archivetest.Archive) { b.TSAs = a.TSAs })
+		}, verify.KindForeignEntry},
+		"rebuilt under another authority": {func(_ *testing.T, a *archivetest.Archive) {
+			rebuilt(a, func(b *archivetest.Archive) { b.Signer = a.Signer })
+		}, verify.KindForeignEntry},
+		"continued under another key": {func(t *testing.T, a *archivetest.Archive) {
+			forge(a, func(f *archivetest.Archive) {
+				f.Signer = archivetest.NewSigner(t)
+				f.Trust.Keys = append(f.Trust.Keys, anchor.TrustedKey{PublicKey: f.Signer.Public()})
+			})
+		}, verify.KindUnknownKey},
+		"continued under another authority": {func(t *testing.T, a *archivetest.Archive) {
+			forge(a, func(f *archivetest.Archive) {
+				other := f.NewTSA(1)
+				f.Trust.AddAuthority(archivetest.Pin(t, other))
+				f.Ask(other)
+			})
+		}, verify.KindUnanchored},
+		"an entry of another archive with the same key and authority": {func(t *testing.T, a *archivetest.Archive) {
+			other := archivetest.New(t, func(b *archivetest.Archive) { b.Signer, b.TSAs = a.Signer, a.TSAs })
+			other.Beat()
+			place(t, a, 4, entryAt(t, other, 1))
+		}, verify.KindForeignEntry},
+		"a repeated statement":           {func(t *testing.T, a *archivetest.Archive) { place(t, a, 4, entryAt(t, a, 2)) }, verify.KindRepeated},
+		"a repeated statement far ahead": {func(t *testing.T, a *archivetest.Archive) { place(t, a, 5_000_000, entryAt(t, a, 2)) }, verify.KindRepeated},
+		"entry 0 again":                  {func(t *testing.T, a *archivetest.Archive) { place(t, a, 4, entryAt(t, a, 0)) }, verify.KindMisplaced},
+		"an entry removed and the rest relinked": {func(t *testing.T, a *archivetest.Archive) {
+			place(t, a, 2, entryAt(t, a, 3))
+			require.NoError(t, os.Remove(a.Path(format.EntryKey(3))))
+		}, verify.KindMisplaced},
+		"a sealed entry stamped anew and the rest relinked": {func(t *testing.T, a *archivetest.Archive) {
+			stampAnew(t, a, 2)
+			place(t, a, 3, entryAt(t, a, 3))
+		}, verify.KindBrokenLink},
+		"an old signature stamped anew": {func(t *testing.T, a *archivetest.Archive) {
+			a.Clock.Advance(anchor.MaxDrift + time.Minute)
+			stampAnew(t, a, 3)
+		}, verify.KindUnanchored},
+		"stripped tokens": {func(t *testing.T, a *archivetest.Archive) {
+			entry := entryAt(t, a, 3)
+			restamp(t, entry, func([]byte) [][]byte { return nil })
+			place(t, a, 3, entry)
+		}, verify.KindUnanchored},
+		"the token of another entry": {func(t *testing.T, a *archivetest.Archive) {
+			entry := entryAt(t, a, 3)
+			entry.Bundle.Material = entryAt(t, a, 2).Bundle.Material
+			place(t, a, 3, entry)
+		}, verify.KindUnanchored},
+		"an edited statement": {func(t *testing.T, a *archivetest.Archive) {
+			entry := entryAt(t, a, 3)
+			entry.Statement = strings.Replace(entry.Statement, `"signedAt":"2`, `"signedAt":"1`, 1)
+			digest := sha256.Sum256([]byte(entry.Statement))
+			entry.Bundle.Signed.Digest.Value = digest[:]
+			place(t, a, 3, entry)
+		}, verify.KindBadSignature},
+		"an emptied store": {func(t *testing.T, a *archivetest.Archive) { require.NoError(t, os.RemoveAll(a.Dir)) }, verify.KindMissingEntry},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := original.Copy(t)
+			c.change(t, a)
+			requireFails(t, &a.Verify(verify.Options{}).Outcome, c.want)
+		})
+	}
+}
+
+func stampAnew(t *testing.T, a *archivetest.Archive, index int64) {
+	entry := entryAt(t, a, index)
+	restamp(t, entry, func(signature []byte) [][]byte {
+		token, err := a.TSAs[0].Stamp(t.Context(), signature)
+		require.NoError(t, err)
+		return [][]byte{token}
+	})
+	place(t, a, index, entry)
+}
+
+func TestJunkIsReportedAndStopsNothing(t *testing.T) {
+	a, options := small(t)
+	write(t, a.Path(format.EntryKey(4)), []byte("junk"))
+	write(t, a.Path(format.EntryKey(5)), bytes.Repeat([]byte("["), 3<<20))
+	write(t, a.Path(format.EntryKey(999_000_000)), []byte("{}\n"))
+	write(t, a.Path("ledger/000/notes.txt"), []byte("not a slot"))
+	before := a.Verify(options)
+	require.Equal(t, options.Heads[0], *before.Head)
+
+	require.EqualValues(t, 6, a.AddFiles(samples(t, "drained")...).Head.Index)
+	after := a.Verify(options)
+	require.Equal(t, []verify.Kind{verify.KindJunk, verify.KindJunk, verify.KindJunk}, archivetest.Kinds(after.Findings))
+	require.ElementsMatch(t, before.Findings, after.Findings)
+	require.EqualValues(t, 307, after.Records)
+
+	accept := map[string]string{}
+	for _, f := range after.Findings {
+		accept[f.ID] = "a test wrote it"
+	}
+	view, err := verify.Open(a.Store, a.Trust, verify.Settings{Accept: accept})
+	require.NoError(t, err)
+	r := view.Verify(t.Context(), options)
+	archivetest.RequireValid(t, &r.Outcome)
+	require.Len(t, r.Findings, 3)
+}
