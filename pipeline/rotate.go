@@ -1,0 +1,101 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+)
+
+// Rotate anchors a change from config.Signer to the next key. No writer commits
+// under the old key after that entry. A nil config.Signer says that the old key
+// is lost: the next key then signs the rotation, which says so.
+//
+// save is given the new trust twice: with the next key before the entry exists,
+// and with the old key's end after. If Rotate is cut short, call it again with
+// what was last saved and the same keys.
+func Rotate(ctx context.Context, config Config, next *anchor.Signer, save func(*anchor.Trust) error) (*Receipt, error) {
+	config = config.withDefaults()
+	rotation := &anchor.Rotate{NewKey: next.Public(), Lost: config.Signer == nil}
+	var err error
+	if rotation.OldKey, err = keyToRetire(config, next.Public().ID()); err != nil {
+		return nil, err
+	}
+	trust := *config.Trust
+	if trust.Keys = slices.Clone(trust.Keys); trust.Key(next.Public().ID()) == nil {
+		// A token's time may differ from this clock's by the drift that is allowed.
+		trust.Keys = append(trust.Keys, anchor.TrustedKey{PublicKey: next.Public(), NotBefore: wholeSeconds(config.Now().Add(-anchor.MaxDrift))})
+	}
+	if config.Trust = &trust; rotation.Lost {
+		config.Signer = next
+	}
+	w, err := newWriter(config)
+	if err != nil {
+		return nil, err
+	}
+	receipt, err := w.findRotation(ctx, rotation)
+	if err == nil && receipt == nil {
+		if err = w.retry(ctx, "opening the ledger", func() error { return w.open(ctx, rotation.OldKey) }); err == nil {
+			err = save(&trust)
+		}
+		if err == nil {
+			receipt, err = w.commit(ctx, anchor.Statement{Kind: anchor.KindRotate, Nonce: newNonce(), Rotate: rotation})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The ledger's order ends the old key exactly. The date must only let in every
+	// statement before the rotation, some of which were stamped after it was.
+	trust.Key(rotation.OldKey).NotAfter = wholeSeconds(config.Now().Add(anchor.MaxDrift))
+	return receipt, save(&trust)
+}
+
+func wholeSeconds(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
+
+// keyToRetire returns the signer's key or, if that is lost, the one key in use.
+func keyToRetire(config Config, next chain.Hash) (chain.Hash, error) {
+	if known := config.Trust.Key(next); known != nil && (!known.NotAfter.IsZero() || !known.DistrustedFrom.IsZero()) {
+		return chain.Hash{}, fmt.Errorf("%w: key %.16s has been ended or distrusted, and cannot come back", ErrSettings, next)
+	}
+	var inUse []chain.Hash
+	for _, k := range config.Trust.Keys {
+		id := k.PublicKey.ID()
+		if k.NotAfter.IsZero() && id != next && (config.Signer == nil || id == config.Signer.Public().ID()) {
+			inUse = append(inUse, id)
+		}
+	}
+	if len(inUse) != 1 {
+		return chain.Hash{}, fmt.Errorf("%w: the trust file has %d keys in use that this rotation could retire, and it takes one that is not the new key", ErrSettings, len(inUse))
+	}
+	return inUse[0], nil
+}
+
+// findRotation returns the entry of an earlier attempt at this rotation, or nil.
+func (w *Writer) findRotation(ctx context.Context, want *anchor.Rotate) (*Receipt, error) {
+	for index, err := range w.reader.Descending(ctx, 1) {
+		if err != nil {
+			return nil, err
+		}
+		slot, err := w.reader.Read(ctx, index)
+		if err != nil && !errors.Is(err, blobstore.ErrNotFound) {
+			return nil, err
+		} else if err != nil || slot.Anchor == nil {
+			continue
+		}
+		switch a := slot.Anchor; {
+		case a.Rotate != nil && a.Rotate.OldKey == want.OldKey && a.Rotate.NewKey.ID() == want.NewKey.ID():
+			return &Receipt{Head: slot.Head, Anchored: a.Time, Stamps: a.Stamps}, nil
+		case a.Rotate != nil && a.Rotate.OldKey == want.OldKey:
+			return nil, fmt.Errorf("%w: entry %d has rotated to key %.16s already", ErrKeyRetired, index, chain.Hash(a.Rotate.NewKey.ID()))
+		case a.Key == want.OldKey:
+			return nil, nil
+		}
+	}
+	return nil, nil
+}
