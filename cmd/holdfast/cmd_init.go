@@ -130,16 +130,13 @@ func (c *cli) prepareInit(ctx context.Context, f *initFlags, flags *pflag.FlagSe
 	own("trust", &f.trust)
 	f.files = []newFile{{name: f.trust, mode: 0o644}}
 	if own("key", &f.key) {
-		key, err := anchor.GenerateKey()
-		if err != nil {
-			return config, nil, err
-		}
-		f.files = append(f.files, newFile{f.key, key, 0o600})
-		config.Signer, err = anchor.NewSigner(key, nil)
-		if err != nil {
-			return config, nil, err
-		}
-	} else if config.Signer, err = openSigner(ctx, f.key); err != nil {
+		var pem []byte
+		config.Signer, pem, err = generateSigner()
+		f.files = append(f.files, newFile{f.key, pem, 0o600})
+	} else {
+		config.Signer, err = openSigner(ctx, f.key)
+	}
+	if err != nil {
 		return config, nil, err
 	}
 	if slices.Contains(f.tsa.urls, localTSA) && own("tsa-local-key", &f.tsa.localKey) {

@@ -3,97 +3,80 @@ package main
 import (
 	"cmp"
 	"context"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/verify"
 )
 
 func init() { commands = append(commands, verifyCommand) }
 
-// watchFlags say what is asked of an archive beyond being intact.
-type watchFlags struct {
-	stateFlag
-	heads, expect []string
-	options       verify.Options
-}
-
-func (f *watchFlags) declare(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.heads, "head", nil, "a `head` from an earlier report, which the ledger must still contain")
-	flags.Var((*durationValue)(&f.options.MaxAge), "max-age", "fail if the newest anchor is older than this")
-	flags.Var((*durationValue)(&f.options.Grace), "grace", "let a gap wait this long for its segment")
-	flags.StringArrayVar(&f.expect, "expect", nil, "`AGENT=DURATION`: fail if that agent has been silent for longer")
-}
-
-func (f *watchFlags) verifyOptions(ctx context.Context) (o verify.Options, err error) {
-	o = f.options
-	for _, text := range f.heads {
-		head, err := anchor.ParseHead(text)
-		if err != nil {
-			return o, usagef("--head: %w", err)
-		}
-		o.Heads = append(o.Heads, head)
-	}
-	o.Expect = map[string]time.Duration{}
-	for _, text := range f.expect {
-		var d durationValue
-		i := strings.LastIndex(text, "=")
-		if i < 1 || d.Set(text[i+1:]) != nil || d == 0 {
-			return o, usagef("--expect %q: expected an agent's name and a length of time, such as billing=24h", text)
-		}
-		o.Expect[text[:i]] = time.Duration(d)
-	}
-	if o.Quick && len(o.Expect) > 0 {
-		return o, usagef("--expect needs the agents' names, which are in the packs that --quick leaves out")
-	}
-	o.State, err = f.openState(ctx)
-	return o, err
-}
-
 func verifyCommand(c *cli) *cobra.Command {
 	var reader readerFlags
 	var watch watchFlags
+	var bundle, proof string
 	cmd := &cobra.Command{
-		Use:   "verify",
-		Short: "Check an archive's records, chains and anchors",
+		Use:   "verify [--bundle FILE | --proof FILE]",
+		Short: "Check an archive, a copy of some bundles, or a proof",
 		Long: `Check every entry, signature, timestamp, manifest and record of an archive against
 the trust file, and its chains for gaps and forks.
 
 The newest head is remembered at --state, so that the next run notices a cut
-tail. An auditor gives --head instead, from the last report.`,
+tail. An auditor gives --head instead, from the last report.
+
+With --bundle, settle whether a copy has the records that were anchored, and
+when. With --proof, check what prove wrote: with the trust file alone or, if a
+store is set, also against the archive.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := watch.verifyOptions(cmd.Context())
-			if err != nil {
-				return err
+			switch ctx := cmd.Context(); {
+			case bundle != "" && proof != "":
+				return usagef("give --bundle or --proof, not both")
+			case bundle != "":
+				return c.verifyCopy(ctx, bundle, &reader, &watch)
+			case proof != "":
+				return c.verifyProof(ctx, proof, &reader, &watch)
+			default:
+				return c.verifyArchive(ctx, &reader, &watch)
 			}
-			r, err := c.verify(cmd.Context(), &reader, options)
-			if err != nil {
-				return err
-			}
-			return cmp.Or(c.print(r, func(p page) { p.report(r) }), verdictOf(r.Verdict))
 		},
 	}
-	reader.declare(cmd.Flags())
-	watch.declare(cmd.Flags())
-	watch.stateFlag.declare(cmd.Flags())
-	cmd.Flags().BoolVar(&watch.options.Quick, "quick", false, "check the ledger and the manifests, and read no pack")
-	cmd.Flags().BoolVar(&watch.options.Incremental, "incremental", false, "read only the packs since the last run that found all of them sound")
+	flags := cmd.Flags()
+	reader.declare(flags)
+	watch.declare(flags)
+	watch.stateFlag.declare(flags)
+	flags.BoolVar(&watch.options.Quick, "quick", false, "check the ledger and the manifests, and read no pack")
+	flags.BoolVar(&watch.options.Incremental, "incremental", false, "read only the packs since the last run that found all of them sound")
+	flags.StringVar(&bundle, "bundle", "", "a `file` of bundles to compare with the archive")
+	flags.StringVar(&proof, "proof", "", "a `file` that prove wrote")
 	return cmd
 }
 
-func (c *cli) verify(ctx context.Context, reader *readerFlags, options verify.Options) (*verify.Report, error) {
+func (c *cli) verifyArchive(ctx context.Context, reader *readerFlags, watch *watchFlags) error {
+	var r *verify.Report
+	err := c.withArchive(ctx, reader, watch, func(a *verify.Archive, o verify.Options) error {
+		r = a.Verify(ctx, o)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.print(r, func(p page) { p.report(r) }), verdictOf(r.Verdict))
+}
+
+// withArchive runs a check while progress is shown.
+func (c *cli) withArchive(ctx context.Context, reader *readerFlags, watch *watchFlags, check func(*verify.Archive, verify.Options) error) error {
+	options, err := watch.verifyOptions(ctx)
+	if err != nil {
+		return err
+	}
 	progress, stop := c.showProgress("verifying")
 	defer stop()
 	archive, err := reader.openArchive(ctx, progress)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return archive.Verify(ctx, options), ctx.Err()
+	return cmp.Or(check(archive, options), ctx.Err())
 }
 
 func (p page) report(r *verify.Report) {

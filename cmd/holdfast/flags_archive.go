@@ -21,11 +21,15 @@ type archiveFlags struct{ store, trust string }
 
 func (f *archiveFlags) declare(flags *pflag.FlagSet) {
 	pathFlag(flags, &f.store, "store", "", "the archive: a folder, or an s3://, gs:// or azblob:// `URL`")
+	f.declareTrust(flags)
+}
+
+func (f *archiveFlags) declareTrust(flags *pflag.FlagSet) {
 	pathFlag(flags, &f.trust, "trust", defaultTrust, "the `file` that pins the archive's keys and authorities")
 }
 
 func (f *archiveFlags) openStore(ctx context.Context) (blobstore.Store, error) {
-	if f.store == "" {
+	if f.store == "" || f.store == none {
 		return nil, usagef("no store is set: pass --store, or run `holdfast init` here")
 	}
 	return blobstore.Open(ctx, f.store)
@@ -43,6 +47,14 @@ func (f *archiveFlags) readTrust() (*anchor.Trust, error) {
 		return nil, usagef("%s is not a trust file: %w", f.trust, err)
 	}
 	return trust, nil
+}
+
+func (f *archiveFlags) writeTrust(trust *anchor.Trust) error {
+	text, err := trust.Marshal()
+	if err != nil {
+		return usageError{err}
+	}
+	return replaceFile(f.trust, text, 0o644)
 }
 
 // open returns the store and the trust. Stores live until the process ends.

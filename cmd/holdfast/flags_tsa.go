@@ -3,6 +3,8 @@ package main
 import (
 	"crypto/x509"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -31,6 +33,10 @@ func (f *tsaFlags) declare(flags *pflag.FlagSet) {
 	flags.IntVar(&f.pool.Required, "tsa-required", 0, "how many authorities must stamp (default: what the trust file requires)")
 	flags.IntVar(&f.pool.Budget, "tsa-budget", tsa.DefaultBudget, "most requests to one outside authority in a window, or -1 for no limit")
 	flags.Var((*durationValue)(&f.pool.Window), "tsa-window", "the window of --tsa-budget")
+	f.declareClient(flags)
+}
+
+func (f *tsaFlags) declareClient(flags *pflag.FlagSet) {
 	flags.StringVar(&f.client.Policy, "tsa-policy", "", "a policy `OID` to ask for")
 	flags.StringVar(&f.client.Proxy, "tsa-proxy", "", "a proxy's `URL` (default: HTTPS_PROXY and its kin)")
 	pathFlag(flags, &f.client.CAFile, "tsa-ca", "", "a PEM `file` of roots for TLS to the authorities")
@@ -45,6 +51,10 @@ func (f *tsaFlags) authorities() ([]tsa.Authority, error) {
 	}
 	// Not flags, which other users can see in the list of processes.
 	f.client.User, f.client.Password = os.Getenv("HOLDFAST_TSA_USER"), os.Getenv("HOLDFAST_TSA_PASSWORD")
+	anonymous := slices.DeleteFunc(slices.Clone(f.urls), func(u string) bool { return u == localTSA || strings.Contains(u, "@") })
+	if f.client.Password != "" && len(anonymous) > 1 {
+		return nil, usagef("HOLDFAST_TSA_PASSWORD would go to %d authorities: put each one's user and password in its URL instead", len(anonymous))
+	}
 	var list []tsa.Authority
 	for _, url := range f.urls {
 		authority, err := f.authority(url)

@@ -36,8 +36,25 @@ func openSigner(ctx context.Context, ref string) (*anchor.Signer, error) {
 	return anchor.OpenSigner(ctx, ref, []byte(os.Getenv("HOLDFAST_KEY_PASSWORD")))
 }
 
+// generateSigner returns a new key, and the text of its file.
+func generateSigner() (*anchor.Signer, []byte, error) {
+	pem, err := anchor.GenerateKey()
+	if err != nil {
+		return nil, nil, err
+	}
+	signer, err := anchor.NewSigner(pem, nil)
+	return signer, pem, err
+}
+
 // config opens all that a writer needs.
 func (f *writerFlags) config(ctx context.Context, c *cli) (config pipeline.Config, err error) {
+	if config, err = f.configWithoutKey(ctx, c); err == nil {
+		config.Signer, err = openSigner(ctx, f.key)
+	}
+	return config, err
+}
+
+func (f *writerFlags) configWithoutKey(ctx context.Context, c *cli) (config pipeline.Config, err error) {
 	config = pipeline.Config{Retain: f.retain, Lock: blobstore.Mode(f.lock), Log: c.log}
 	if config.Store, config.Trust, err = f.open(ctx); err != nil {
 		return config, err
@@ -49,10 +66,7 @@ func (f *writerFlags) config(ctx context.Context, c *cli) (config pipeline.Confi
 	if config.Authorities, err = f.tsa.newPool(authorities, config.Trust.RequiredAt(time.Now())); err != nil {
 		return config, err
 	}
-	if config.State, err = f.openState(ctx); err != nil {
-		return config, err
-	}
-	config.Signer, err = openSigner(ctx, f.key)
+	config.State, err = f.openState(ctx)
 	return config, err
 }
 

@@ -2,14 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/holdfast-audit/holdfast/internal/input"
 	"github.com/holdfast-audit/holdfast/internal/period"
 )
 
@@ -68,29 +64,4 @@ func (s *sizeValue) Set(text string) error {
 	}
 	*s = sizeValue(n << shift)
 	return nil
-}
-
-const maxTextFile = 16 << 20
-
-// readText reads a small file that a person may have edited, in any encoding
-// that inputs may have. Its errors are mistakes in the settings.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	defer file.Close()
-	decoded, err := input.Decode(file)
-	if err != nil {
-		return nil, usagef("%s: %w", path, err)
-	}
-	defer decoded.Close()
-	text, err := io.ReadAll(io.LimitReader(decoded, maxTextFile+1))
-	if len(text) > maxTextFile {
-		err = fmt.Errorf("larger than %d MiB", maxTextFile>>20)
-	}
-	if err != nil {
-		return nil, usagef("%s: %w", path, err)
-	}
-	return text, nil
 }

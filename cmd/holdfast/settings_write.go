@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,46 +11,6 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 )
-
-// newFile is a file to be created, and never to replace another.
-type newFile struct {
-	name    string
-	content []byte
-	mode    fs.FileMode
-}
-
-func (f newFile) create() error {
-	if err := os.MkdirAll(filepath.Dir(f.name), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(f.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(f.content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		os.Remove(f.name)
-	}
-	return err
-}
-
-// createAll creates all the files or none, and returns their names.
-func createAll(files []newFile) (names []string, err error) {
-	for _, f := range files {
-		if err := f.create(); err != nil {
-			removeAll(names)
-			return nil, usageError{err}
-		}
-		names = append(names, f.name)
-	}
-	return names, nil
-}
-
-func removeAll(names []string) {
-	for _, name := range names {
-		os.Remove(name)
-	}
-}
 
 // settingsText returns a settings file with the flags that were set, except some.
 func (c *cli) settingsText(flags *pflag.FlagSet, except ...string) ([]byte, error) {
@@ -84,4 +45,35 @@ func (c *cli) fromConfig(location string) string {
 		return below
 	}
 	return path
+}
+
+// changeSetting sets one value in the settings file and keeps the rest, with
+// its comments. It returns the file's name, or nothing if there is none.
+func (c *cli) changeSetting(name, value string) (file string, err error) {
+	text, err := os.ReadFile(c.configFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	var document yaml.Node
+	if err == nil {
+		err = yaml.Unmarshal(text, &document)
+	}
+	if err == nil && len(document.Content) > 0 {
+		pairs := &document.Content[0].Content
+		i := 0
+		for i < len(*pairs) && (*pairs)[i].Value != name {
+			i += 2
+		}
+		if i == len(*pairs) {
+			*pairs = append(*pairs, &yaml.Node{Kind: yaml.ScalarNode, Value: name}, &yaml.Node{})
+		}
+		(*pairs)[i+1].SetString(value)
+		if text, err = yaml.Marshal(&document); err == nil {
+			err = replaceFile(c.configFile, text, 0o600)
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("that is done, but %s could not be changed, so set %s to %s yourself: %w", c.configFile, name, value, err)
+	}
+	return c.configFile, nil
 }

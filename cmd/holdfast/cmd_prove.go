@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func init() { commands = append(commands, proveCommand) }
+
+type proveFlags struct {
+	readerFlags
+	run, chain, bundle, output string
+}
+
+func proveCommand(c *cli) *cobra.Command {
+	var f proveFlags
+	cmd := &cobra.Command{
+		Use:   "prove (--run ID | --bundle FILE) -o FILE",
+		Short: "Write a proof of one run, or a receipt for a bundle",
+		Long: `Write one JSON file with a run's records and no other run's, and all that it
+takes to check them with the trust file alone. With --bundle, write a receipt
+that its finalHash was anchored, with no records.
+
+The exit code is the verdict that the proof gets.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if (f.run == "") == (f.bundle == "") || f.output == "" {
+				return usagef("give either --run or --bundle, and -o FILE (- is stdout)")
+			}
+			proof, r, err := c.prove(cmd.Context(), &f)
+			if errors.Is(err, verify.ErrProofTooLarge) {
+				return usagef("%w; use export for this run, and prove --bundle for its segments", err)
+			} else if err != nil {
+				return err
+			}
+			reportTo := c.stdout
+			if f.output == "-" {
+				reportTo = c.stderr
+				_, err = c.stdout.Write(proof)
+			} else if proof != nil {
+				err = replaceFile(f.output, proof, 0o644)
+			}
+			if err != nil {
+				return err
+			}
+			return cmp.Or(c.printTo(reportTo, r, func(p page) {
+				if p.proofReport(r); proof != nil && f.output != "-" {
+					p.line("")
+					p.line("Wrote %s. Check it with: holdfast verify --proof %[1]s --trust trust.json", f.output)
+				}
+			}), verdictOf(r.Verdict))
+		},
+	}
+	f.declare(cmd.Flags())
+	cmd.Flags().StringVar(&f.run, "run", "", "the `id` of the run to prove")
+	cmd.Flags().StringVar(&f.chain, "chain", "", "the chain, if several have that run id: the start of its `id`, or \"all\"")
+	cmd.Flags().StringVar(&f.bundle, "bundle", "", "a `file` of bundles to give a receipt for")
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the `file` to write")
+	return cmd
+}
+
+func (c *cli) prove(ctx context.Context, f *proveFlags) ([]byte, *verify.ProofReport, error) {
+	progress, stop := c.showProgress("proving")
+	defer stop()
+	archive, err := f.openArchive(ctx, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.run != "" {
+		return archive.Prove(ctx, f.run, f.chain)
+	}
+	file, err := c.openInput(f.bundle)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	return archive.Receipt(ctx, file)
+}

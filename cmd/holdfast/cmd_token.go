@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"encoding/hex"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func init() { commands = append(commands, tokenCommand) }
+
+type tokenResult struct {
+	Valid  bool      `json:"valid"`
+	Reason string    `json:"reason,omitempty"`
+	Time   time.Time `json:"time,omitzero"`
+	Hash   string    `json:"hash,omitempty"`
+	Policy string    `json:"policy,omitempty"`
+	Signer string    `json:"signer,omitempty"`
+	Root   string    `json:"root,omitempty"`
+}
+
+func tokenCommand(c *cli) *cobra.Command {
+	var digest, roots, certs string
+	cmd := &cobra.Command{
+		Use:   "token FILE --digest HEX --roots PEM",
+		Short: "Check one RFC 3161 token",
+		Long:  "Check a timestamp reply or a bare token, in DER, exactly as the tokens of an archive are checked.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			want, err := hex.DecodeString(digest)
+			if err != nil || len(want) == 0 || roots == "" {
+				return usagef("give --digest, in hex, and --roots")
+			}
+			verifier, err := tokenVerifier(roots, certs)
+			if err != nil {
+				return err
+			}
+			file, err := c.openInput(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			der, err := io.ReadAll(io.LimitReader(file, tsa.MaxTokenSize+1))
+			if err != nil {
+				return err
+			}
+			token, err := verifier.Verify(der, tsa.Expect{Digest: want})
+			if err != nil {
+				r := tokenResult{Reason: err.Error()}
+				return cmp.Or(c.print(r, func(p page) { p.line("FAILED: %s: %s", args[0], r.Reason) }), verdictOf(verify.Failed))
+			}
+			r := tokenResult{true, "", token.Time, token.Hash.String(), token.Policy, token.Signer.Subject.String(), token.Chain[len(token.Chain)-1].Subject.String()}
+			return c.print(r, func(p page) {
+				p.line("VALID: this %s digest existed at %s", r.Hash, r.Time.Format(time.RFC3339Nano))
+				p.field("signer", "%s", r.Signer)
+				p.field("root", "%s", r.Root)
+				p.field("policy", "%s", r.Policy)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&digest, "digest", "", "the digest that the token must cover, in `hex`")
+	pathFlag(cmd.Flags(), &roots, "roots", "", "a PEM `file` with the roots to trust")
+	pathFlag(cmd.Flags(), &certs, "certs", "", "a PEM `file` with certificates that the token leaves out")
+	return cmd
+}
+
+func tokenVerifier(rootsFile, certsFile string) (*tsa.Verifier, error) {
+	roots, err := readCertificates(rootsFile)
+	if err != nil {
+		return nil, err
+	}
+	certs, err := readCertificates(certsFile)
+	return tsa.NewVerifier(roots, certs), err
+}
