@@ -80,7 +80,7 @@ func (r *Receiver) Close() error {
 // keepAlive renews each held message's lease once a third of it has run. A
 // renewal that fails is tried again on the next tick.
 func (r *Receiver) keepAlive(leaser Leaser) {
-	lease := leaser.Lease()
+	lease, failing := leaser.Lease(), false
 	for sleep(r.life, lease/6) == nil {
 		var due []*Message
 		var receipts []any
@@ -98,10 +98,10 @@ func (r *Receiver) keepAlive(leaser Leaser) {
 		ctx, cancel := context.WithTimeout(r.life, lease)
 		err := leaser.Renew(ctx, receipts)
 		cancel()
-		if err != nil {
-			if r.life.Err() == nil {
-				r.target.Log.Warn("leases were not renewed, so messages may come twice", "error", r.target.wrap(err))
-			}
+		if err != nil && !failing && r.life.Err() == nil {
+			r.target.Log.Warn("leases are not being renewed, so messages may come twice", "error", r.target.wrap(err))
+		}
+		if failing = err != nil; failing {
 			continue
 		}
 		for _, m := range due {

@@ -27,6 +27,9 @@ const (
 	someWriters
 )
 
+// askWriters lets tests act as a system that cannot tell.
+var askWriters = writersOf
+
 // errMayGrow means that removing a file could lose what a writer adds later.
 var errMayGrow = errors.New("the file may still be open for writing")
 
@@ -36,7 +39,7 @@ func versionOf(info fs.FileInfo) version {
 
 func (f *folderFile) free()         {}
 func (f *folderFile) length() int64 { return f.info.Size() }
-func (f *folderFile) postpone()     { f.watch.add(f.name, versionOf(f.info)) }
+func (f *folderFile) postpone()     { f.watch.add(f.name, versionOf(f.info), true) }
 
 func (f *folderFile) settled() bool {
 	settled, _ := f.watch.state(f.name, versionOf(f.info))
@@ -52,21 +55,21 @@ func (f *folderFile) unchanged(info fs.FileInfo, err error) bool {
 // it leaves a changed file in place.
 func (f *folderFile) remove() error {
 	path := f.Name()
-	if sent(f.name) {
-		return ignoreMissing(os.Remove(path))
-	}
 	if info, err := os.Lstat(path); !f.unchanged(info, err) {
 		return ignoreMissing(err)
 	}
-	switch writersOf(f.File) {
+	switch askWriters(f.File) {
 	case someWriters:
 		return errMayGrow
 	case unknownWriters:
 		if settled, _ := f.watch.state(f.name, versionOf(f.info)); !settled && !renamedLast(f.info) {
-			f.postpone()
+			f.watch.add(f.name, versionOf(f.info), false)
 			return errMayGrow
 		}
 	case noWriters:
+	}
+	if sent(f.name) {
+		return ignoreMissing(os.Remove(path))
 	}
 
 	// A producer may reuse the name at any moment, so the check that counts is
@@ -76,7 +79,7 @@ func (f *folderFile) remove() error {
 	if err := rename(path, aside); err != nil {
 		return ignoreMissing(err)
 	}
-	if !f.unchanged(os.Lstat(aside)) || writersOf(f.File) == someWriters {
+	if !f.unchanged(os.Lstat(aside)) || askWriters(f.File) == someWriters {
 		if os.Link(aside, path) != nil {
 			return nil // its name is taken again, so it keeps this one
 		}

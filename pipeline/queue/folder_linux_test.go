@@ -40,6 +40,37 @@ func TestALogThatIsOpenForWritingIsNeverRemoved(t *testing.T) {
 	require.Empty(t, names(t, dir))
 }
 
+func TestAFileIsReadAsSoonAsItsWriterClosesIt(t *testing.T) {
+	dir := t.TempDir()
+	f, err := os.Create(filepath.Join(dir, "a"))
+	require.NoError(t, err)
+	_, err = f.WriteString("whole")
+	require.NoError(t, err)
+	r := queuetest.Receiver(t, dir, queue.Options{})
+	require.Empty(t, queuetest.Drain(t, r))
+	require.NoError(t, f.Close())
+	require.Len(t, queuetest.Drain(t, r), 1)
+}
+
+func TestWhereWritersAreUnknownRemovalWaits(t *testing.T) {
+	queue.HideWriters(t)
+	dir := t.TempDir()
+	appendTo(t, filepath.Join(dir, "in place"), "1\n")
+	appendTo(t, filepath.Join(dir, ".new"), "2\n")
+	time.Sleep(20 * time.Millisecond) // file times are coarse
+	require.NoError(t, os.Rename(filepath.Join(dir, ".new"), filepath.Join(dir, "renamed")))
+	r := queuetest.Receiver(t, dir, queue.Options{})
+	require.NoError(t, r.Ack(t.Context(), queuetest.Drain(t, r)))
+	require.NoError(t, r.Close())
+	require.Equal(t, []string{"in place"}, names(t, dir))
+
+	r = queuetest.Receiver(t, dir, queue.Options{Settle: 500 * time.Millisecond})
+	require.NoError(t, r.Ack(t.Context(), queuetest.Drain(t, r)))
+	for len(names(t, dir)) > 0 {
+		require.Empty(t, queuetest.Drain(t, r), "it is removed once settled, and not delivered again")
+	}
+}
+
 func TestLinksAndPipesAreReportedNotRead(t *testing.T) {
 	dir, outside := t.TempDir(), filepath.Join(t.TempDir(), "secret")
 	require.NoError(t, os.WriteFile(outside, []byte("secret"), 0o600))

@@ -105,8 +105,9 @@ func (c *folderConsumer) claim(name string) (*folderFile, error) {
 	}
 	file := &folderFile{File: f, name: name, info: info, watch: c.poller.watch}
 	settled, deferred := file.watch.state(name, versionOf(info))
-	if !settled && (deferred || info.Size() == 0 || writersOf(f) == someWriters) {
-		file.watch.add(name, versionOf(info))
+	// Even a sent file is unfinished while someone copies it from another inbox.
+	if (!settled || sent(name)) && (deferred || info.Size() == 0 || askWriters(f) == someWriters) {
+		file.watch.add(name, versionOf(info), false)
 		return nil, f.Close()
 	}
 	c.mu.Lock()
@@ -130,7 +131,7 @@ func (c *folderConsumer) clearAbandoned(name string) {
 // a delivery.
 func (c *folderConsumer) Ack(_ context.Context, receipts []any) error {
 	// Removals queue for the folder's lock, but freeing a file's blocks does not.
-	const lanes = 4
+	const lanes = 8
 	var group errgroup.Group
 	for lane := range min(lanes, len(receipts)) {
 		group.Go(func() (first error) {

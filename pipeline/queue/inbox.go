@@ -30,8 +30,8 @@ func sentName() string {
 	return sentPrefix + time.Now().UTC().Format("20060102T150405.000") + "-" + rand.Text() + sentSuffix
 }
 
-// sent reports whether a file has a name from sentName. Such a file is whole
-// from the start, and is never replaced.
+// sent reports whether a file has a name from sentName. Such a file is never
+// added to or replaced.
 func sent(name string) bool {
 	name = path.Base(name)
 	return len(name) == len(sentPrefix+"20060102T150405.000-"+sentSuffix)+26 &&
@@ -44,7 +44,7 @@ type version struct {
 	modified int64 // Unix nanoseconds
 }
 
-// A watchlist remembers since when deferred files have been as they are. Their
+// A watchlist remembers since when unsettled files have been as they are. Their
 // own times could lie in the future, and then they would never settle.
 type watchlist struct {
 	settle time.Duration
@@ -56,6 +56,7 @@ type watchlist struct {
 type watched struct {
 	version
 	since, seen time.Time
+	deferred    bool
 }
 
 func newWatchlist(settle time.Duration) *watchlist {
@@ -76,24 +77,27 @@ func (w *watchlist) state(name string, v version) (settled, deferred bool) {
 	file.seen = time.Now()
 	w.files[name] = file
 	settled = file.seen.Sub(file.since) >= w.settle
-	return settled, !settled
+	return settled, file.deferred
 }
 
-// add defers a file until it changes or settles.
-func (w *watchlist) add(name string, v version) {
+// add starts a file's clock. A deferred file waits until it changes or settles.
+func (w *watchlist) add(name string, v version, deferred bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if file, ok := w.files[name]; !ok || file.version != v {
-		w.files[name] = watched{v, time.Now(), time.Now()}
+	file, ok := w.files[name]
+	if !ok || file.version != v {
+		file = watched{version: v, since: time.Now(), seen: time.Now()}
 	}
+	file.deferred = file.deferred || deferred
+	w.files[name] = file
 }
 
-// prune forgets the files that nobody has asked about since a pass began.
-func (w *watchlist) prune(began time.Time) {
+// prune forgets the files that nobody has asked about since a given time.
+func (w *watchlist) prune(since time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for name, file := range w.files {
-		if file.seen.Before(began) {
+		if file.seen.Before(since) {
 			delete(w.files, name)
 		}
 	}
@@ -153,7 +157,7 @@ func (p *poller) pull(ctx context.Context, w walker, limit int) ([]Delivery, err
 		pass.taken += len(found)
 		if done {
 			p.current = nil
-			p.watch.prune(pass.began)
+			p.watch.prune(pass.began.Add(-time.Minute)) // a pass does not ask about held files
 			if pass.taken <= pass.passedBy {
 				p.resume = time.Now().Add(min(max(p.interval, 4*pass.busy), 5*time.Second))
 			}

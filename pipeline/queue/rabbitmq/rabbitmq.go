@@ -1,6 +1,6 @@
 // Package rabbitmq adds RabbitMQ to [queue], for URLs of the form
 //
-//	rabbit://QUEUE
+//	rabbit://QUEUE[?delivery_limit=policy]
 //
 // with the server's amqp:// or amqps:// URL in RABBIT_SERVER_URL.
 package rabbitmq
@@ -28,16 +28,22 @@ type client struct {
 	server string
 	name   string
 
+	// limitByPolicy is the user's word that a policy, which AMQP does not show,
+	// lifts a quorum queue's delivery limit.
+	limitByPolicy bool
+
 	mu     sync.Mutex
 	conn   *amqp.Connection
 	closed bool
 }
 
 func newClient(t queue.Target) (*client, error) {
-	if _, err := t.Params(); err != nil {
+	params, err := t.Params("delivery_limit")
+	if err != nil {
 		return nil, err
 	}
 	c := &client{server: os.Getenv("RABBIT_SERVER_URL"), name: path.Join(t.URL.Host, t.URL.Path)}
+	c.limitByPolicy = params.Get("delivery_limit") == "policy"
 	if c.name == "" || t.URL.User != nil || t.URL.Port() != "" {
 		return nil, wire.Refuse("write rabbit://QUEUE, and put the server in RABBIT_SERVER_URL")
 	}

@@ -28,16 +28,19 @@ func TestRabbitMQ(t *testing.T) {
 		queuetest.RefusedByAll(t, declare(t, false, false, nil), "not durable")
 		queuetest.RefusedByAll(t, declare(t, true, true, nil), "auto-delete")
 		for reason, args := range map[string]amqp.Table{
-			"x-expires":          {"x-expires": 600_000},
-			"drops its oldest":   {"x-max-length": 10},
-			"a stream":           {"x-queue-type": "stream"},
-			"after 5 deliveries": {"x-queue-type": "quorum", "x-delivery-limit": 5},
+			"x-expires":           {"x-expires": 600_000},
+			"drops its oldest":    {"x-max-length": 10},
+			"a stream":            {"x-queue-type": "stream"},
+			"after 20 deliveries": {"x-queue-type": "quorum"},
+			"after 5 deliveries":  {"x-queue-type": "quorum", "x-delivery-limit": 5},
 		} {
 			queuetest.RefusedByAll(t, declare(t, true, false, args), reason)
 		}
 	})
 
 	t.Run("a quorum queue and its settings", func(t *testing.T) {
+		queuetest.Sender(t, declare(t, true, false, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": -1}), queue.Options{})
+		queuetest.Sender(t, declare(t, true, false, amqp.Table{"x-queue-type": "quorum"})+"?delivery_limit=policy", queue.Options{})
 		url := declare(t, true, false, amqp.Table{"x-queue-type": "quorum", "x-message-ttl": 3_600_000, "x-dead-letter-exchange": "dead"})
 		report, err := queue.Inspect(t.Context(), url, queue.Options{})
 		require.NoError(t, err)

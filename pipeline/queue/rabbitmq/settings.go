@@ -54,9 +54,9 @@ func (c *client) inspect(ctx context.Context) (queue.Report, error) {
 	}
 	if exchange, ok := args["x-dead-letter-exchange"]; ok {
 		report.DeadLetter = fmt.Sprintf("to the exchange %q", exchange)
-	} else if args["x-queue-type"] == "quorum" && args["x-delivery-limit"] == nil {
-		report.Warnings = append(report.Warnings,
-			"unless a policy says otherwise, a quorum queue drops a message after 20 deliveries; set delivery-limit to -1")
+	} else if args["x-queue-type"] == "quorum" && args["x-delivery-limit"] == nil && !c.limitByPolicy {
+		return report, wire.Refuse("by default a quorum queue drops a message after 20 deliveries; " +
+			"declare it with x-delivery-limit -1, or lift the limit by a policy and add ?delivery_limit=policy")
 	}
 	return report, check(args)
 }

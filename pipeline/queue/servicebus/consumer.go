@@ -28,17 +28,19 @@ func (driver) Consumer(ctx context.Context, t queue.Target) (queue.Consumer, err
 	if err != nil {
 		return nil, err
 	}
-	options := &azservicebus.ReceiverOptions{ReceiveMode: azservicebus.ReceiveModePeekLock}
-	var receiver *azservicebus.Receiver
-	if c.subscription == "" {
-		receiver, err = c.bus.NewReceiverForQueue(c.entity, options)
-	} else {
-		receiver, err = c.bus.NewReceiverForSubscription(c.entity, c.subscription, options)
-	}
+	receiver, err := c.newReceiver()
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return &consumer{c, receiver, cmp.Or(s.lock, t.Lease)}, nil
+}
+
+func (c *client) newReceiver() (*azservicebus.Receiver, error) {
+	options := &azservicebus.ReceiverOptions{ReceiveMode: azservicebus.ReceiveModePeekLock}
+	if c.subscription == "" {
+		return c.bus.NewReceiverForQueue(c.entity, options)
+	}
+	return c.bus.NewReceiverForSubscription(c.entity, c.subscription, options)
 }
 
 func (c *consumer) Lease() time.Duration { return c.lease }

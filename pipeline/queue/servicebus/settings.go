@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 	"github.com/holdfast-audit/holdfast/pipeline/queue/internal/wire"
@@ -91,8 +92,8 @@ func (driver) Inspect(ctx context.Context, t queue.Target) (queue.Report, error)
 	defer c.Close()
 	report := queue.Report{Kind: "servicebus", Backlog: -1, Expiry: s.expiry}
 	if !s.known {
-		report.Warnings = []string{"the settings were not checked: the credentials are wrong, or lack the Manage right"}
-		return report, nil
+		report.Warnings = []string{"the settings were not checked, since the credentials lack the Manage right"}
+		return report, c.attach(ctx)
 	}
 	report.DeadLetter = fmt.Sprintf("to its dead-letter queue after %d deliveries", s.deliveries)
 	if s.expiry > 0 && !s.keepsExpired {
@@ -118,6 +119,24 @@ func (driver) Inspect(ctx context.Context, t queue.Target) (queue.Report, error)
 		report.Warnings = append(report.Warnings, fmt.Sprintf("%d messages lie in the dead-letter queue, and are not archived", dead))
 	}
 	return report, nil
+}
+
+// attach makes sure that the credentials may receive or send, without doing so.
+func (c *client) attach(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, wire.Timeout)
+	defer cancel()
+	receiver, err := c.newReceiver()
+	if err == nil {
+		_, err = receiver.PeekMessages(ctx, 1, nil)
+	}
+	if fault, ok := errors.AsType[*azservicebus.Error](err); !ok || fault.Code != azservicebus.CodeUnauthorizedAccess {
+		return err
+	}
+	sender, err := c.bus.NewSender(c.entity, nil)
+	if err == nil {
+		_, err = sender.NewMessageBatch(ctx, nil) // which opens the link to learn its size limit
+	}
+	return err
 }
 
 func value[T any](p *T) (v T) {
