@@ -81,7 +81,7 @@ func (f *folderFile) remove() error {
 	}
 	if !f.unchanged(os.Lstat(aside)) || askWriters(f.File) == someWriters {
 		if os.Link(aside, path) != nil {
-			return nil // its name is taken again, so it keeps this one
+			return nil //nolint:nilerr // its name is taken again, so it keeps this one
 		}
 	}
 	return ignoreMissing(os.Remove(aside))

@@ -87,7 +87,7 @@ func inspectOverflow(ctx context.Context, url string) error {
 	if o == nil {
 		return err
 	}
-	defer o.close() //nolint:errcheck // nothing was written
+	defer o.close()
 	if _, err := o.store.Stat(ctx, pointer{ID: rand.Text()}.key()); err != nil && !errors.Is(err, blobstore.ErrNotFound) {
 		return fmt.Errorf("overflow store: %w", err)
 	}
