@@ -37,7 +37,8 @@ file. Writers that still have the old key stop at that entry. Auditors need the
 new trust file: with the old one, verify says so and exits with 3.
 
 The old key signs the change. If it is lost, --lost lets the new key sign it,
-and every verdict says so. If it was stolen, also run trust distrust-key.`,
+and every verdict says so. If it was stolen, run trust distrust-key first, and
+then use --lost.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := c.rotate(cmd.Context(), &f)
