@@ -41,7 +41,7 @@ type Archived struct {
 	Head    anchor.Head `json:"head"`
 }
 
-// Refusal names a file, or a segment of one, that was not archived.
+// Refusal names a file, or a segment of one, that was left out.
 type Refusal struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
@@ -56,21 +56,26 @@ func refusalOf(file string, err error) Refusal {
 	return r
 }
 
+// listFiles returns the files that paths name, and refuses the paths that cannot be listed.
+func listFiles(paths []string) (files []input.File, refused []Refusal) {
+	refused = []Refusal{}
+	for _, path := range paths {
+		found, err := input.Files([]string{path})
+		if err != nil {
+			refused = append(refused, refusalOf(path, err))
+		}
+		files = append(files, found...)
+	}
+	return files, refused
+}
+
 // Archive stores and anchors the segments in files, folders or stdin, and
 // leaves them in place. It skips what is archived, so it is safe to repeat. A
 // bad segment is refused and the others are archived. The result is never nil.
 func (w *Writer) Archive(ctx context.Context, paths []string, o ArchiveOptions) (*Archived, error) {
-	result := &Archived{Refused: []Refusal{}, Batches: []*Receipt{}}
+	files, refused := listFiles(paths)
+	result := &Archived{Files: len(files), Refused: refused, Batches: []*Receipt{}}
 	defer func() { result.Head = w.Head() }()
-	var files []input.File
-	for _, path := range paths {
-		found, err := input.Files([]string{path})
-		if err != nil {
-			result.Refused = append(result.Refused, refusalOf(path, err))
-		}
-		files = append(files, found...)
-	}
-	result.Files = len(files)
 	if err := w.loadIndex(ctx, o.Cache); err != nil {
 		return result, err
 	}

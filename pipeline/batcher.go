@@ -26,7 +26,7 @@ type batcher struct {
 	size int64
 
 	open, committing *batch
-	done             chan error
+	done             chan error // nil unless a commit is under way
 }
 
 type batch struct {
@@ -83,16 +83,23 @@ func (b *batcher) flush(ctx context.Context, committed func(*Receipt) error) err
 	if err := b.wait(); err != nil {
 		return err
 	}
-	closing, done := b.open, make(chan error, 1)
-	b.open, b.committing, b.done = nil, closing, done
-	go func() {
+	closing := b.open
+	b.open, b.committing = nil, closing
+	b.start(func() error {
 		receipt, err := b.commit(ctx, closing)
-		if err == nil {
-			err = committed(receipt)
+		if err != nil {
+			return err
 		}
-		done <- err
-	}()
+		return committed(receipt)
+	})
 	return nil
+}
+
+// start runs a commit in the background. None may be under way.
+func (b *batcher) start(commit func() error) {
+	done := make(chan error, 1)
+	b.done = done
+	go func() { done <- commit() }()
 }
 
 func (b *batcher) commit(ctx context.Context, closing *batch) (*Receipt, error) {
@@ -119,7 +126,11 @@ func (b *batcher) wait() error {
 	if b.done == nil {
 		return nil
 	}
-	err := <-b.done
+	return b.ended(<-b.done)
+}
+
+// ended takes what was received from b.done, and returns it.
+func (b *batcher) ended(err error) error {
 	b.committing, b.done = nil, nil
 	return err
 }

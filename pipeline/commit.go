@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -41,22 +42,16 @@ func newNonce() (nonce chain.Hash) {
 }
 
 // commit is the one way into the ledger. A statement that names no seen head
-// gets the newest. After an error the statement may yet be in the ledger.
+// gets the newest, and it is kept for at least as long as the writer's policy
+// says. After an error the statement may yet be in the ledger.
 func (w *Writer) commit(ctx context.Context, s anchor.Statement, objects ...object) (*Receipt, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s.Retention = w.policy.from(w.config.Now())
+	s.Retention = strongest(s.Retention, w.policy.from(w.config.Now()))
 
 	// A crash from here on leaves objects that no entry names. Readers never look
 	// for those, and the batch is done again under a new nonce.
-	group, inner := errgroup.WithContext(ctx)
-	group.SetLimit(ledger.Requests)
-	for _, o := range objects {
-		group.Go(func() error {
-			return w.retry(inner, "storing "+o.key, func() error { return w.store(inner, o, s.Retention) })
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := w.storeAll(ctx, objects, s.Retention); err != nil {
 		return nil, err
 	}
 
@@ -74,6 +69,8 @@ func (w *Writer) commit(ctx context.Context, s anchor.Statement, objects ...obje
 		statement := s
 		if statement.Seen == nil {
 			statement.Seen = new(w.head)
+		} else if statement.Seen.Index > w.head.Index {
+			return errMissing(w.head.Index+1, statement.Seen.Index)
 		}
 		envelope, sealed, err = w.notary.Seal(ctx, statement)
 		return err
@@ -99,6 +96,7 @@ func (w *Writer) commit(ctx context.Context, s anchor.Statement, objects ...obje
 		return nil, err
 	}
 	w.unsealed = w.head.Index > sealed.Seen.Index+1
+	w.saw(w.head, sealed)
 	if err := w.remember(ctx); err != nil {
 		w.config.Log.Warn("committed, but the head was not remembered", "error", err)
 	}
@@ -129,6 +127,25 @@ func (w *Writer) offer(ctx context.Context, envelope *anchor.Envelope, retention
 	return true, nil
 }
 
+func (w *Writer) storeAll(ctx context.Context, objects []object, retention anchor.Retention) error {
+	return inParallel(ctx, objects, func(ctx context.Context, o object) error {
+		return w.retry(ctx, "storing "+o.key, func() error { return w.store(ctx, o, retention) })
+	})
+}
+
+// inParallel makes a store request for each item, and stops at the first error.
+func inParallel[T any](ctx context.Context, items []T, request func(context.Context, T) error) error {
+	group, inner := errgroup.WithContext(ctx)
+	group.SetLimit(ledger.Requests)
+	for _, item := range items {
+		if inner.Err() != nil {
+			break
+		}
+		group.Go(func() error { return request(inner, item) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
 // store creates an object, or finds that an earlier attempt did.
 func (w *Writer) store(ctx context.Context, o object, retention anchor.Retention) error {
 	if o.unlocked {
@@ -139,7 +156,9 @@ func (w *Writer) store(ctx context.Context, o object, retention anchor.Retention
 		return err
 	}
 	digest, err := w.reader.Digest(ctx, o.key, o.body.Size())
-	if err == nil && digest != o.digest {
+	if errors.Is(err, blobstore.ErrCold) {
+		return nil // an old copy of a quarantined message, which no retry would warm
+	} else if err == nil && digest != o.digest {
 		return fmt.Errorf("%w: %s exists with other content than its name says", ErrLedger, o.key)
 	}
 	return err

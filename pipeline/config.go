@@ -89,8 +89,26 @@ func (p policy) from(now time.Time) anchor.Retention {
 	if p.lock == "" {
 		return anchor.Retention{}
 	}
+	return retentionTo(p.period.After(now), p.lock)
+}
+
+func retentionTo(until time.Time, lock blobstore.Mode) anchor.Retention {
 	// Stores keep whole seconds, and the period must not fall short.
-	return anchor.Retention{Until: p.period.After(now).Add(time.Second - 1).Truncate(time.Second), Lock: string(p.lock)}
+	return anchor.Retention{Until: until.UTC().Add(time.Second - 1).Truncate(time.Second), Lock: string(lock)}
+}
+
+// strongest returns the least retention that covers all those given.
+func strongest(terms ...anchor.Retention) (all anchor.Retention) {
+	strength := map[blobstore.Mode]int{blobstore.None: 1, blobstore.Governance: 2, blobstore.Compliance: 3}
+	for _, term := range terms {
+		if term.Until.After(all.Until) {
+			all.Until = term.Until
+		}
+		if strength[blobstore.Mode(term.Lock)] > strength[blobstore.Mode(all.Lock)] {
+			all.Lock = term.Lock
+		}
+	}
+	return all
 }
 
 // lockFor returns the lock that enforces a retention. Stores refuse a date in the past.

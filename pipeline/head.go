@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,10 +43,14 @@ func (w *Writer) findHead(ctx context.Context, key chain.Hash) error {
 		if err := w.catchUp(ctx, func(s *ledger.Slot) { met = met || s.Anchor != nil && s.Anchor.ID == a.ID }); err != nil || met {
 			return err
 		}
-		return fmt.Errorf("%w: entry %d is missing, though entry %d exists; run `holdfast verify`", ErrLedger, w.head.Index+1, index)
+		return errMissing(w.head.Index+1, index)
 	}
 	w.sound = anchor.Head{Hash: w.config.Trust.Genesis}
 	return w.catchUp(ctx, nil)
+}
+
+func errMissing(missing, present int64) error {
+	return fmt.Errorf("%w: entry %d is missing, though entry %d exists; run `holdfast verify`", ErrLedger, missing, present)
 }
 
 // catchUp checks that the last valid entry is still there, and reads on to the
@@ -66,6 +71,7 @@ func (w *Writer) catchUp(ctx context.Context, visit func(*ledger.Slot)) error {
 		}
 		if slot.Anchor != nil && slot.Entry.Previous == head.Hash {
 			sound = slot.Head
+			w.saw(slot.Head, slot.Anchor)
 		}
 		if head = slot.Head; visit != nil {
 			visit(slot)
@@ -75,6 +81,23 @@ func (w *Writer) catchUp(ctx context.Context, visit func(*ledger.Slot)) error {
 		w.head, w.sound = head, sound
 	}
 	return err
+}
+
+// refresh reads what other writers have added.
+func (w *Writer) refresh(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.retry(ctx, "reading the ledger", func() error { return w.catchUp(ctx, nil) })
+}
+
+// saw notes a valid entry, if it is the newest so far.
+func (w *Writer) saw(head anchor.Head, a *anchor.Anchor) {
+	receipt := &Receipt{head, cmp.Or(a.Time, a.SignedAt), a.Stamps}
+	for {
+		if old := w.newest.Load(); old != nil && old.Head.Index >= head.Index || w.newest.CompareAndSwap(old, receipt) {
+			return
+		}
+	}
 }
 
 // checkRetirement stops the writer at a rotation away from its key. A rotation

@@ -36,6 +36,10 @@ func (w *Writer) retry(ctx context.Context, doing string, step func() error) err
 			limited && (attempt >= w.config.Attempts || time.Until(w.config.Authorities.ReadyAt()) > patience) {
 			return fmt.Errorf("%s: %w", doing, err)
 		}
+		if attempt == 1 {
+			w.failing.Add(1)
+			defer w.failing.Add(-1)
+		}
 		w.config.Log.Warn(doing+" failed, and will be tried again", "error", err)
 		select {
 		case <-time.After(pauses.NextBackOff()):

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +24,10 @@ type Writer struct {
 	notary anchor.Notary
 	policy policy
 	known  *segmentIndex
+	// newest is the newest valid entry seen, and failing counts the steps that are
+	// being tried again. Both can be read during a commit.
+	newest  atomic.Pointer[Receipt]
+	failing atomic.Int32
 
 	mu sync.Mutex // held for a whole commit, and guards what follows
 	// head is the last object seen in the ledger, and sound the last valid entry.
@@ -87,6 +92,7 @@ func (w *Writer) readGenesis(ctx context.Context) error {
 	case slot.Invalid != nil:
 		return fmt.Errorf("%w: entry 0: %w", ErrLedger, slot.Invalid)
 	}
+	w.saw(slot.Head, slot.Anchor)
 	w.policy, err = newPolicy(cmp.Or(w.config.Retain, slot.Anchor.Init.Period), cmp.Or(w.config.Lock, blobstore.Mode(slot.Anchor.Retention.Lock)))
 	return err
 }
@@ -127,14 +133,20 @@ func (w *Writer) Heartbeat(ctx context.Context) (*Receipt, error) {
 // Close seals the writer's last entry with a heartbeat if it lost a race.
 // Until then, its place could be changed unseen.
 func (w *Writer) Close(ctx context.Context) error {
+	_, err := w.seal(ctx)
+	return err
+}
+
+// seal is Close, and reports whether it took a heartbeat.
+func (w *Writer) seal(ctx context.Context) (beat bool, err error) {
 	w.mu.Lock()
 	unsealed := w.unsealed
 	w.mu.Unlock()
 	if !unsealed {
-		return nil
+		return false, nil
 	}
-	_, err := w.Heartbeat(ctx)
-	return err
+	_, err = w.Heartbeat(ctx)
+	return err == nil, err
 }
 
 // Head returns the newest valid entry that the writer has seen. It waits for a commit under way.

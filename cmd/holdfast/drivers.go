@@ -10,4 +10,10 @@ import (
 	_ "github.com/holdfast-audit/holdfast/blobstore/azure"
 	_ "github.com/holdfast-audit/holdfast/blobstore/gcs"
 	_ "github.com/holdfast-audit/holdfast/blobstore/s3"
+	_ "github.com/holdfast-audit/holdfast/pipeline/queue/gcppubsub"
+	_ "github.com/holdfast-audit/holdfast/pipeline/queue/jetstream"
+	_ "github.com/holdfast-audit/holdfast/pipeline/queue/kafka"
+	_ "github.com/holdfast-audit/holdfast/pipeline/queue/rabbitmq"
+	_ "github.com/holdfast-audit/holdfast/pipeline/queue/servicebus"
+	_ "github.com/holdfast-audit/holdfast/pipeline/queue/sqs"
 )

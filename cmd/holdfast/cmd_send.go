@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/pipeline"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func init() { commands = append(commands, sendCommand) }
+
+func sendCommand(c *cli) *cobra.Command {
+	var to queueFlags
+	cmd := &cobra.Command{
+		Use:   "send --queue URL PATH...",
+		Short: "Put the segments in files, folders or stdin into a queue",
+		Long: `Check the segments in each PATH, a file, a folder, or - for stdin, and queue each as
+a message for a worker. They are durable when send returns. Files stay in place,
+and it is safe to repeat. A bad segment is named and left out, the others are
+sent, and the exit code is 1. No store, key or trust file is needed.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			sender, err := to.openSender(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			defer sender.Close() // each message has been confirmed by then
+			progress, stop := c.showProgress("sending")
+			r, err := pipeline.Send(cmd.Context(), sender, paths, pipeline.SendOptions{Stdin: c.stdin, Progress: progress})
+			stop()
+			c.printRefusals(r.Refused)
+			result := struct {
+				*pipeline.Sent
+				Error string `json:"error,omitempty"`
+			}{r, errorText(err)}
+			if err == nil && len(r.Refused) > 0 {
+				err = verdictError(verify.Failed)
+			}
+			return cmp.Or(err, c.print(result, func(p page) {
+				p.line("Sent %s with %s, from %s.", count(r.Segments, "segment", "segments"), count(r.Records, "record", "records"), count(r.Files, "file", "files"))
+				if len(r.Refused) > 0 {
+					p.field("refused", "%s, named above", count(len(r.Refused), "input", "inputs"))
+				}
+			}))
+		},
+	}
+	to.declare(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+func init() { commands = append(commands, workerCommand) }
+
+// localBatchAge replaces the default batch age where tokens cost nothing.
+const localBatchAge = time.Second
+
+// workerFlags are the settings of a command that drains a queue into the archive.
+type workerFlags struct {
+	writerFlags
+	queue   queueFlags
+	options pipeline.WorkOptions
+}
+
+func (f *workerFlags) declare(flags *pflag.FlagSet) {
+	f.writerFlags.declare(flags)
+	f.queue.declare(flags)
+	f.queue.declareSettle(flags)
+	o := &f.options
+	o.BatchSize, o.Heartbeat, o.ShutdownTimeout = pipeline.DefaultBatchSize, pipeline.DefaultHeartbeat, pipeline.DefaultShutdownTimeout
+	flags.Var((*sizeValue)(&o.BatchSize), "batch-size", "close a batch at this size, before compression")
+	flags.Var((*durationValue)(&o.BatchAge), "batch-age", "close a batch at this age (default: 90s, or 1s with the local authority)")
+	flags.Var((*durationValue)(&o.Heartbeat), "heartbeat", "anchor a heartbeat when the ledger has been quiet for this long, or 0 for never")
+	flags.Var((*durationValue)(&o.ShutdownTimeout), "shutdown-timeout", "how long to spend on finishing the batch after SIGTERM")
+}
+
+func workerCommand(c *cli) *cobra.Command {
+	var f workerFlags
+	cmd := &cobra.Command{
+		Use:   "worker --queue URL",
+		Short: "Store and anchor the segments that arrive in a queue",
+		Long: `Store and anchor the segments that arrive in a queue, and remove each message only
+once it is committed. A message that fails its checks is kept in quarantine.
+
+The worker waits out an outage of the store, the key, an authority or the queue.
+SIGTERM finishes the batch. Any number of workers can share a queue and an archive.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			work, err := f.open(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			r, err := work(cmd.Context())
+			result := struct {
+				pipeline.Worked
+				Error string `json:"error,omitempty"`
+			}{r, errorText(err)}
+			return cmp.Or(err, c.print(result, func(p page) { p.worked(r) }))
+		},
+	}
+	f.declare(cmd.Flags())
+	cmd.Flags().BoolVar(&f.options.Once, "once", false, "drain the queue and exit; an outage is then exit code 3")
+	return cmd
+}
+
+// open connects to the archive and the queue, and returns the work to call once.
+func (f *workerFlags) open(ctx context.Context, c *cli) (func(context.Context) (pipeline.Worked, error), error) {
+	if err := f.queue.require(c); err != nil {
+		return nil, err
+	}
+	config, err := f.config(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.queue.checkApart(ctx, c, &f.writerFlags, config.State); err != nil {
+		return nil, err
+	}
+	options := f.options
+	if options.Heartbeat = cmp.Or(options.Heartbeat, -1); !options.Once {
+		config.Attempts = pipeline.Forever
+	}
+	if !slices.ContainsFunc(f.tsa.urls, func(url string) bool { return url != localTSA }) {
+		options.BatchAge = cmp.Or(options.BatchAge, localBatchAge)
+	}
+	w, err := pipeline.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	receiver, err := f.queue.openReceiver(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (pipeline.Worked, error) {
+		if !options.Once {
+			c.log.Info("the worker is ready", "store", config.Store.String(), "entry", w.Head().Index)
+		}
+		r, err := w.Work(ctx, receiver, options)
+		if closeErr := receiver.Close(); closeErr != nil {
+			c.log.Warn("the queue was not closed cleanly, so some messages may be slow to come back", "error", closeErr)
+		}
+		return r, err
+	}, nil
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (p page) worked(r pipeline.Worked) {
+	p.line("Archived %s with %s in %s, from %s.", count(r.Segments, "segment", "segments"), count(r.Records, "record", "records"),
+		count(r.Batches, "batch", "batches"), count(r.Messages, "message", "messages"))
+	if r.Skipped > 0 {
+		p.field("skipped", "%s that the archive has already", count(r.Skipped, "segment", "segments"))
+	}
+	if r.Quarantined > 0 {
+		p.field("quarantined", "%s, named above", count(r.Quarantined, "message", "messages"))
+	}
+	if r.Deferred > 0 {
+		p.field("deferred", "%s that looked unfinished", count(r.Deferred, "file", "files"))
+	}
+	if r.Heartbeats > 0 {
+		p.field("heartbeats", "%d", r.Heartbeats)
+	}
+	p.field("head", "%s", r.Head)
+}

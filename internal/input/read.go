@@ -1,0 +1,15 @@
+package input
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/holdfast-audit/holdfast/chain"
+)
+
+// Read yields the segments and errors of one message, which is read as a file's
+// content is. The consumer closes the segments.
+func Read(ctx context.Context, body io.Reader, o chain.Options) iter.Seq[Item] {
+	return reader{ctx, body, o}.items([]File{{Name: Stdin}})
+}

@@ -1,0 +1,123 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+)
+
+// The defaults of [WorkOptions].
+const (
+	// DefaultBatchAge keeps a busy worker near an outside authority's default budget.
+	DefaultBatchAge        = 90 * time.Second
+	DefaultHeartbeat       = time.Hour
+	DefaultShutdownTimeout = 2 * time.Minute
+)
+
+// Source is what a worker needs of a [*queue.Receiver].
+type Source interface {
+	Receive(context.Context) (*queue.Message, error)
+	Ack(context.Context, []*queue.Message) error
+	Release(context.Context, []*queue.Message) error
+	Defer(context.Context, *queue.Message) error
+}
+
+// WorkOptions are the settings of [Writer.Work]. Zero stands for each default.
+type WorkOptions struct {
+	// Once ends the work when the queue is drained.
+	Once bool
+	// BatchSize and BatchAge close a batch, as soon as an authority may be asked.
+	BatchSize int64
+	BatchAge  time.Duration
+	// Heartbeat is the longest that the ledger may go without an entry from any
+	// writer. Negative means no heartbeats.
+	Heartbeat time.Duration
+	// ShutdownTimeout bounds the time spent on finishing once the context has ended.
+	ShutdownTimeout time.Duration
+	// Observe, if set, is told the totals at the start and whenever they change,
+	// one call at a time. It must not block.
+	Observe func(Worked)
+}
+
+// Worked is what a worker has done so far. It counts only what was committed.
+type Worked struct {
+	// Messages counts those that were acknowledged, the quarantined ones too.
+	Messages    int64 `json:"messages"`
+	Quarantined int64 `json:"quarantined"`
+	// Deferred counts the times that an inbox file was left for its writer to finish.
+	Deferred int64 `json:"deferred"`
+	Segments int64 `json:"segments"`
+	Records  int64 `json:"records"`
+	// Skipped counts the segments that the worker knew to be archived already.
+	Skipped    int64 `json:"skipped"`
+	Batches    int64 `json:"batches"`
+	Heartbeats int64 `json:"heartbeats"`
+
+	// Head is the newest entry that the worker has seen, whoever wrote it.
+	// CertificateExpires is when the first certificate behind its tokens ends.
+	Head               anchor.Head `json:"head"`
+	NewestAnchor       time.Time   `json:"newestAnchor"`
+	CertificateExpires time.Time   `json:"certificateExpires"`
+}
+
+func (t *Worked) add(more Worked) {
+	t.Messages, t.Quarantined, t.Deferred = t.Messages+more.Messages, t.Quarantined+more.Quarantined, t.Deferred+more.Deferred
+	t.Segments, t.Records, t.Skipped = t.Segments+more.Segments, t.Records+more.Records, t.Skipped+more.Skipped
+	t.Batches, t.Heartbeats = t.Batches+more.Batches, t.Heartbeats+more.Heartbeats
+}
+
+// Work archives a queue's messages until ctx ends or, with Once, the queue is
+// drained. It then commits what it has received, and closes the writer.
+//
+// A message is acknowledged only after the commit that covers it. One that fails
+// its checks is quarantined whole, and its good bundles are archived too. With
+// [Forever] as the writer's attempts, the worker waits out any outage, and
+// receives nothing meanwhile.
+//
+// The caller closes the source, which gives back what an error has left held.
+func (w *Writer) Work(ctx context.Context, source Source, o WorkOptions) (Worked, error) {
+	o.BatchAge, o.Heartbeat = cmp.Or(o.BatchAge, DefaultBatchAge), cmp.Or(o.Heartbeat, DefaultHeartbeat)
+	o.ShutdownTimeout = cmp.Or(o.ShutdownTimeout, DefaultShutdownTimeout)
+
+	// The end of ctx only stops the receiving. The rest goes on until the timeout.
+	life, abort := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abort(nil)
+	late := fmt.Errorf("could not finish within %s of being told to stop; what was not committed stays in the queue", o.ShutdownTimeout)
+	go func() {
+		select {
+		case <-ctx.Done():
+			sleep(life, o.ShutdownTimeout)
+			abort(late)
+		case <-life.Done():
+		}
+	}()
+
+	k := &worker{Writer: w, options: o, source: source, receiving: ctx, batcher: w.newBatcher(o.BatchSize), anchored: map[anchor.Object]bool{}}
+	k.count(Worked{})
+	arrivals, stop := k.startIntake(life)
+	err := k.run(life, arrivals)
+	if err == nil {
+		err = k.finish(life)
+	}
+	if err != nil && errors.Is(context.Cause(life), late) {
+		err = late
+	}
+	abort(nil)
+	stop()
+	k.batcher.close()
+	k.rejects.close()
+	return k.count(Worked{}), err
+}
+
+// sleep waits for d, or until ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,147 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/input"
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+)
+
+// These bound the memory of the messages that are read ahead of the batch.
+const (
+	maxReaders    = 8
+	aheadMessages = 32
+	aheadBytes    = 256 << 10 // of one message's segments
+	aheadSegments = 32
+)
+
+// An arrival is a message as it is being read, or else the news that the source
+// holds all it can.
+type arrival struct {
+	message *queue.Message
+	// parts hands over a large message's segments a few at a time. Once it is
+	// closed, rest has the others, and the errors are set.
+	parts chan []*chain.Segment
+	rest  []*chain.Segment
+	// refused is about the content, and unread about reading it.
+	refused, unread error
+
+	// freed is the worker's count of that name from before the source was asked.
+	// The intake waits for room to be closed.
+	freed int64
+	room  chan struct{}
+}
+
+// read checks a message, and passes on its good segments.
+func (a *arrival) read(ctx context.Context) {
+	defer close(a.parts)
+	var size int64
+	for item := range input.Read(ctx, a.message.Open(), chain.Options{Text: true, Runs: true}) {
+		switch {
+		case item.Err == nil:
+			a.rest, size = append(a.rest, item.Segment), size+item.Segment.Size
+		case !input.Refused(item.Err):
+			a.unread = item.Err
+		case a.refused == nil || isBroken(item.Err) && !isBroken(a.refused):
+			a.refused = item.Err
+		}
+		if size >= aheadBytes || len(a.rest) >= aheadSegments {
+			a.parts <- a.rest
+			a.rest, size = nil, 0
+		}
+	}
+}
+
+// segments shows each good segment to use, until that fails, and closes them all.
+func (a *arrival) segments(use func(*chain.Segment) error) (err error) {
+	each := func(part []*chain.Segment) {
+		for _, s := range part {
+			if err == nil {
+				err = use(s)
+			}
+			s.Close()
+		}
+	}
+	for part := range a.parts {
+		each(part)
+	}
+	each(a.rest)
+	return err
+}
+
+// startIntake receives messages until k.receiving ends, and reads them on all
+// cores. It yields them in order. Call stop once life has ended.
+func (k *worker) startIntake(life context.Context) (_ <-chan *arrival, stop func()) {
+	arrivals, unread := make(chan *arrival, aheadMessages), make(chan *arrival, aheadMessages)
+	receiving, cancel := context.WithCancel(k.receiving)
+	var readers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxReaders) {
+		readers.Go(func() {
+			for a := range unread {
+				a.read(life)
+			}
+		})
+	}
+	go func() {
+		defer close(arrivals)
+		defer close(unread)
+		k.receiveErr = k.receive(receiving, func(a *arrival) {
+			if arrivals <- a; a.message != nil {
+				unread <- a
+			}
+		})
+	}()
+	return arrivals, func() {
+		cancel()
+		for a := range arrivals {
+			if a.message != nil {
+				_ = a.segments(func(*chain.Segment) error { return nil }) // it only closes them
+			}
+		}
+		readers.Wait()
+	}
+}
+
+// receive returns when ctx ends, when the queue has had its attempts or, with
+// Once, when it gives no more.
+func (k *worker) receive(ctx context.Context, yield func(*arrival)) error {
+	var failures int
+	var warned time.Time
+	for ctx.Err() == nil {
+		if k.failing.Load() > 0 {
+			sleep(ctx, 50*time.Millisecond)
+			continue
+		}
+		freed := k.freed.Load()
+		m, err := k.source.Receive(ctx)
+		full, empty, stuck := errors.Is(err, queue.ErrFull), errors.Is(err, queue.ErrEmpty), errors.Is(err, queue.ErrStuck)
+		if failures++; err == nil || full || empty || stuck {
+			failures = 0
+		}
+		switch {
+		case err == nil:
+			yield(&arrival{message: m, parts: make(chan []*chain.Segment)})
+		case full:
+			a := &arrival{freed: freed, room: make(chan struct{})}
+			yield(a)
+			select {
+			case <-a.room:
+			case <-ctx.Done():
+			}
+		case empty && k.options.Once:
+			return nil
+		case empty || ctx.Err() != nil:
+		case stuck && k.options.Once || failures == k.config.Attempts:
+			return err
+		case time.Since(warned) > time.Minute:
+			warned = time.Now()
+			k.config.Log.Warn("receiving failed, and will be tried again", "error", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/internal/spool"
+	"github.com/holdfast-audit/holdfast/pipeline/queue"
+)
+
+const (
+	// maxRejects keeps a quarantine statement well within an entry's size.
+	maxRejects = 4096
+	// quarantineAges is how many batch ages lie between quarantine statements, so
+	// that a trickle of garbage takes few of the tokens.
+	quarantineAges = 5
+	// maxAnchored bounds a worker's memory of what is quarantined already.
+	maxAnchored = 1 << 16
+)
+
+// rejects are the messages that wait for one quarantine statement. Their bodies
+// are copied, so that they take no memory and cannot change.
+type rejects struct {
+	messages []*queue.Message
+	bodies   spool.Buffer
+	distinct []rejected
+	listed   map[anchor.Object]bool
+	// needBatch says that the open batch may have good bundles of these messages.
+	needBatch bool
+}
+
+type rejected struct {
+	anchor.Quarantined
+	offset int64
+}
+
+func (r *rejects) count() int {
+	if r == nil {
+		return 0
+	}
+	return len(r.messages)
+}
+
+func (r *rejects) close() {
+	if r != nil {
+		r.bodies.Close()
+	}
+}
+
+func isBroken(err error) bool { return reasonFor(err) == anchor.ReasonBroken }
+
+func reasonFor(err error) anchor.Reason {
+	if invalid, ok := errors.AsType[*chain.Error](err); ok {
+		switch invalid.Code {
+		case chain.Broken:
+			return anchor.ReasonBroken
+		case chain.NotBundle:
+			return anchor.ReasonNotBundle
+		case chain.TooLarge:
+			return anchor.ReasonTooLarge
+		case chain.Malformed:
+		default:
+			return anchor.ReasonRefused
+		}
+	}
+	return anchor.ReasonMalformed
+}
+
+// reject sets a message that failed its checks aside for quarantine.
+func (k *worker) reject(ctx context.Context, a *arrival, hadSegments bool) error {
+	m := a.message
+	if !m.Settled() {
+		return k.deferMessage(ctx, m)
+	}
+	if k.rejects == nil {
+		k.rejects = &rejects{listed: map[anchor.Object]bool{}}
+	}
+	r, digest := k.rejects, sha256.New()
+	offset := r.bodies.Size()
+	size, err := io.Copy(io.MultiWriter(&r.bodies, digest), m.Open())
+	if err != nil {
+		k.holdUnread(m, err)
+		return nil
+	} else if !m.Settled() { // it has changed since it was checked
+		return k.deferMessage(ctx, m)
+	}
+	m.Discard()
+	item := anchor.Quarantined{Object: anchor.Object{SHA256: chain.Hash(digest.Sum(nil)), Size: size}, Reason: reasonFor(a.refused)}
+	k.config.Log.Warn("a message failed its checks, and goes into quarantine", "message", m.Name(), "object", format.QuarantineKey(item.SHA256), "error", a.refused)
+	if !r.listed[item.Object] {
+		r.listed[item.Object], r.distinct = true, append(r.distinct, rejected{item, offset})
+	}
+	r.messages, r.needBatch = append(r.messages, m), r.needBatch || hadSegments
+	if k.rejectsAt.IsZero() {
+		k.rejectsAt = time.Now().Add(max(k.options.BatchAge, quarantineAges*k.options.BatchAge-time.Since(k.lastQuarantine)))
+	}
+	if len(r.distinct) < maxRejects && r.bodies.Size() < k.batcher.size {
+		return nil
+	}
+	// In a flood, the timers may never get a turn at the tokens.
+	r.needBatch = r.needBatch || k.batcher.open != nil && time.Now().After(k.batchAt)
+	return k.closeRejects(ctx)
+}
+
+// deferMessage leaves a file for its writer to finish.
+func (k *worker) deferMessage(ctx context.Context, m *queue.Message) error {
+	k.config.Log.Info("a file looks unfinished, and is left until it changes or settles", "message", m.Name())
+	defer k.freed.Add(1)
+	k.count(Worked{Deferred: 1})
+	return k.source.Defer(ctx, m)
+}
+
+// closeRejects starts the commit of the rejects, after that of their good bundles.
+func (k *worker) closeRejects(ctx context.Context) error {
+	r := k.rejects
+	if r.count() == 0 {
+		return nil
+	}
+	if r.needBatch {
+		if err := k.closeBatch(ctx); err != nil {
+			return err
+		}
+	}
+	if err := k.batcher.wait(); err != nil {
+		return err
+	}
+	k.rejects, k.rejectsAt, k.lastQuarantine = nil, time.Time{}, time.Now()
+	k.batcher.start(func() error {
+		defer r.close()
+		err := k.quarantine(ctx, r)
+		if err == nil {
+			k.ack(ctx, r.messages, Worked{Quarantined: int64(len(r.messages))})
+		}
+		return err
+	})
+	return nil
+}
+
+// quarantine stores every body, since an earlier copy may have been removed, and
+// anchors those that the ledger is not known to list.
+func (k *worker) quarantine(ctx context.Context, r *rejects) error {
+	var objects []object
+	var fresh []anchor.Quarantined
+	for _, item := range r.distinct {
+		body := io.NewSectionReader(&r.bodies, item.offset, item.Size)
+		objects = append(objects, object{key: format.QuarantineKey(item.SHA256), digest: item.SHA256, body: body, unlocked: true})
+		if !k.anchored[item.Object] {
+			fresh = append(fresh, item.Quarantined)
+		}
+	}
+	if len(fresh) == 0 {
+		return k.storeAll(ctx, objects, anchor.Retention{})
+	}
+	receipt, err := k.commit(ctx, anchor.Statement{Kind: anchor.KindQuarantine, Nonce: newNonce(), Quarantine: fresh}, objects...)
+	if err != nil {
+		return err
+	}
+	k.config.Log.Info("committed a quarantine", "entry", receipt.Head.Index, "messages", len(fresh))
+	if len(k.anchored) > maxAnchored {
+		clear(k.anchored)
+	}
+	for _, item := range fresh {
+		k.anchored[item.Object] = true
+	}
+	return nil
+}
