@@ -124,3 +124,12 @@ func ReadAll(ctx context.Context, r Reader, key string, limit int64) ([]byte, In
 	}
 	return data, obj.Info, nil
 }
+
+// Bucket is what [Open] returns for a cloud.
+type Bucket interface {
+	Store
+	// DeleteUnchanged is Delete, if the original is still the one that was
+	// describes. The service checks that in the same request, so whatever is
+	// written meanwhile stays.
+	DeleteUnchanged(ctx context.Context, key string, was Info) error
+}

@@ -92,6 +92,18 @@ var storeTests = map[string]func(*testing.T, blobstore.Store){
 		}
 		require.Empty(t, list(t, s, "b/"))
 	},
+	"delete unchanged": func(t *testing.T, s blobstore.Store) {
+		create(t, s, "key", "first")
+		_, first := read(t, s, "key")
+		require.NoError(t, s.Delete(t.Context(), "key"))
+		create(t, s, "key", "second")
+		if b, ok := s.(blobstore.Bucket); ok {
+			require.NoError(t, b.DeleteUnchanged(t.Context(), "key", first))
+			_, second := read(t, s, "key")
+			require.NoError(t, b.DeleteUnchanged(t.Context(), "key", second))
+			require.Empty(t, list(t, s, ""))
+		}
+	},
 	"empty object": func(t *testing.T, s blobstore.Store) {
 		create(t, s, "empty", "")
 		content, _ := read(t, s, "empty")

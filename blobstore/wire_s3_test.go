@@ -77,3 +77,15 @@ func TestS3WithoutCredentials(t *testing.T) {
 	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")), "no AWS credentials")
 	requireUnknown(t, open(t, storetest.S3URL(rec.addr, "b")+"&anonymous=true"), "status 403")
 }
+
+func TestS3DeletesOnlyWhatIsUnchanged(t *testing.T) {
+	s, rec := s3Bucket(t, "", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete { // it was overwritten since the HEAD
+			reply(w, http.StatusPreconditionFailed, "<Error><Code>PreconditionFailed</Code></Error>")
+		} else {
+			reply(w, http.StatusOK, "", "ETag", `"1"`)
+		}
+	})
+	require.NoError(t, s.(blobstore.Bucket).DeleteUnchanged(t.Context(), "key", stat(t, s, "key")))
+	require.Equal(t, `"1"`, rec.only(t, http.MethodDelete).Header.Get("If-Match"))
+}

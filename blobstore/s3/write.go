@@ -77,6 +77,10 @@ func (d *driver) SetHold(ctx context.Context, key, version string, on bool) erro
 }
 
 func (d *driver) Delete(ctx context.Context, key string, v bucket.Version) error {
-	_, err := d.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: d.bucket, Key: &key, VersionId: optional(v.Version)})
+	in := &s3.DeleteObjectInput{Bucket: d.bucket, Key: &key, VersionId: optional(v.Version)}
+	if v.Version == "" || v.Version == "null" && v.Current { // any other id names one content for good
+		in.IfMatch = optional(v.ETag)
+	}
+	_, err := d.client.DeleteObject(ctx, in)
 	return translate(err, "s3:DeleteObject and s3:DeleteObjectVersion, and that the object is not locked")
 }

@@ -23,7 +23,7 @@ type bucketDriver struct{}
 // A bucket is an inbox in an object store. Nothing claims an object, so every
 // receiver reads them all.
 type bucket struct {
-	store  blobstore.Store
+	store  blobstore.Bucket
 	poller poller
 	next   func() (string, error, bool) // the current pass's listing, or nil
 	stop   func()
@@ -39,7 +39,7 @@ func openBucket(ctx context.Context, t Target) (*bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bucket{store: store, poller: poller{interval: time.Second, watch: newWatchlist(t.settle)}}, nil
+	return &bucket{store: store.(blobstore.Bucket), poller: poller{interval: time.Second, watch: newWatchlist(t.settle)}}, nil
 }
 
 func (bucketDriver) Publisher(ctx context.Context, t Target) (Publisher, error) {
@@ -63,7 +63,6 @@ func (bucketDriver) Inspect(ctx context.Context, t Target) (Report, error) {
 		}
 		report.Backlog++
 	}
-	// A producer's role may well lack the right to ask, which is no fault.
 	if features, err := b.store.Features(ctx); err == nil && features.Locks {
 		report.Warnings = append(report.Warnings,
 			"the bucket has object locks: under a default retention, archived files cannot be removed and are read again")
@@ -154,15 +153,10 @@ func (b *bucket) Ack(ctx context.Context, receipts []any) error {
 
 // remove deletes an object if it is still what was read.
 func (b *bucket) remove(ctx context.Context, object *bucketObject) error {
-	if !sent(object.key) {
-		info, err := b.store.Stat(ctx, object.key)
-		if errors.Is(err, blobstore.ErrNotFound) {
-			return nil
-		} else if err != nil || info.Version != object.info.Version {
-			return err
-		}
+	if sent(object.key) { // such a name is never used again
+		return b.store.Delete(ctx, object.key)
 	}
-	return b.store.Delete(ctx, object.key)
+	return b.store.DeleteUnchanged(ctx, object.key, object.info)
 }
 
 func (b *bucket) Release(_ context.Context, receipts []any) error {

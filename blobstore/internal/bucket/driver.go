@@ -33,7 +33,7 @@ type Driver interface {
 	// SetLock replaces the lock in old by a longer or stronger one.
 	SetLock(ctx context.Context, key string, old blobstore.Info, lock blobstore.Lock) error
 	SetHold(ctx context.Context, key, version string, on bool) error
-	// Delete removes a version for good.
+	// Delete removes a version for good, unless it has an ETag that no longer fits.
 	Delete(ctx context.Context, key string, v Version) error
 	Close() error
 }

@@ -164,13 +164,25 @@ func (s *store) SetHold(ctx context.Context, key string, on bool) error {
 	})
 }
 
-func (s *store) Delete(ctx context.Context, key string) error {
+func (s *store) Delete(ctx context.Context, key string) error { return s.delete(ctx, key, nil) }
+
+func (s *store) DeleteUnchanged(ctx context.Context, key string, was blobstore.Info) error {
+	return s.delete(ctx, key, &was)
+}
+
+func (s *store) delete(ctx context.Context, key string, was *blobstore.Info) error {
 	return s.with(ctx, "deleting", key, func(o object) error {
 		versions, err := o.versions(ctx)
-		if err == nil {
+		if err == nil && was != nil && !o.History {
+			// Not every service that speaks S3 heeds a condition on a delete.
+			var now blobstore.Info
+			now, _, err = o.statOriginal(ctx)
+			versions[0].ETag = now.ETag
+		}
+		if err == nil && (was == nil || versions[0].ETag == was.ETag) {
 			err = retryErr(ctx, func() error { return o.driver.Delete(ctx, o.key, versions[0]) })
 		}
-		if errors.Is(err, blobstore.ErrNotFound) {
+		if errors.Is(err, blobstore.ErrNotFound) || errors.Is(err, blobstore.ErrExists) {
 			return nil
 		}
 		return err
