@@ -52,8 +52,10 @@ const (
 	wrongHash = "hash does not match the record; it was changed after it was written"
 )
 
-// unattributed is the canonical run id of a record that names none.
-var unattributed = []byte(`"unattributed"`)
+// Unattributed is the run id of a record that names none.
+const Unattributed = "unattributed"
+
+var unattributed = []byte(`"` + Unattributed + `"`)
 
 // facts are what an element of "records" says when taken alone.
 type facts struct {

@@ -45,7 +45,7 @@ type Segment struct {
 
 // A Run is one run's share of a segment.
 type Run struct {
-	ID       string // meta.runId if that is a string, else "unattributed"
+	ID       string // meta.runId if that is a string, else Unattributed
 	Count    int64
 	Digest   Hash  // see RunDigest
 	From, To int64 // as in Span

@@ -141,11 +141,9 @@ func (d *dispute) read(r io.Reader) ([]string, error) {
 			return nil, err
 		}
 	}
-	delete(runs, unattributed) // every chain may have it
+	delete(runs, chain.Unattributed) // every chain may have it
 	return slices.Collect(maps.Keys(runs)), nil
 }
-
-const unattributed = "unattributed"
 
 func (d *dispute) compare(ctx context.Context) (err error) {
 	a := d.archive

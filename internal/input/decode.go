@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/holdfast-audit/holdfast/chain/eventlog"
 )
 
 // maxWindow bounds the memory that a zstd stream can ask for. Levels up to 19
@@ -23,8 +25,8 @@ const maxWindow = 32 << 20
 var ErrCorrupt = errors.New("cannot decompress")
 
 var (
-	// A buffer takes a typical file in one system call.
-	buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+	// A buffer takes a typical file in one system call, and shows what kind it is.
+	buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, eventlog.SniffLen) }}
 	gzips   = sync.Pool{New: func() any { return new(gzip.Reader) }}
 	zstds   = sync.Pool{New: func() any {
 		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow),
@@ -37,24 +39,34 @@ var (
 // and may be UTF-16 if it has a byte order mark. Invalid UTF-8 is passed on as
 // it is. Closing the result frees its memory, and leaves r open.
 func Decode(r io.Reader) (io.ReadCloser, error) {
+	d, err := decode(r)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func decode(r io.Reader) (*decoder, error) {
 	d := &decoder{source: watched{r: r}}
 	d.Reader = &d.source
 	magic, err := d.peek()
 	if err == nil {
 		magic, err = d.decompress(magic)
 	}
+	// Plain UTF-8 is spared the transformer's small buffers.
+	if err == nil && len(magic) > 0 && magic[0] >= 0xef {
+		d.Reader = transform.NewReader(d.Reader, unicode.BOMOverride(transform.Nop))
+		_, err = d.peek()
+	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
-	}
-	// Plain UTF-8 is spared the transformer's small buffers.
-	if len(magic) > 0 && magic[0] >= 0xef {
-		d.Reader = transform.NewReader(d.Reader, unicode.BOMOverride(transform.Nop))
 	}
 	return d, nil
 }
 
 type decoder struct {
 	io.Reader
+	text   *bufio.Reader // the same, once it is set up
 	source watched
 	free   []func()
 }
@@ -71,7 +83,7 @@ func (d *decoder) Close() error {
 func (d *decoder) peek() ([]byte, error) {
 	b := buffers.Get().(*bufio.Reader)
 	b.Reset(d.Reader)
-	d.Reader, d.free = b, append(d.free, func() { b.Reset(nil); buffers.Put(b) })
+	d.Reader, d.text, d.free = b, b, append(d.free, func() { b.Reset(nil); buffers.Put(b) })
 	magic, err := b.Peek(4)
 	if err == io.EOF {
 		err = nil

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"iter"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/chain/eventlog"
 	"github.com/holdfast-audit/holdfast/internal/parallel"
 )
 
@@ -31,14 +33,36 @@ const (
 	aheadItems = 128
 )
 
-// Segments yields the segments and errors of the files, in order, and at least
-// one item for each file. The consumer closes the segments. If ctx ends, the
-// last item has its error.
+// A Source says how inputs are read. The zero value reads bundles, and keeps nothing of them.
+type Source struct {
+	chain.Options
+	// Stdin is read for the file of that name.
+	Stdin io.Reader
+	// Events says how to chain a file that is an event log. It is called from
+	// several goroutines. If it is nil, event logs are refused.
+	Events func(File) eventlog.Options
+}
+
+// Segments is [Source.Segments] for bundles alone.
 func Segments(ctx context.Context, files []File, stdin io.Reader, o chain.Options) iter.Seq[Item] {
+	return Source{Options: o, Stdin: stdin}.Segments(ctx, files)
+}
+
+// Message yields the segments and errors of a message, which is read as a
+// file's content is. The consumer closes the segments.
+func (s Source) Message(ctx context.Context, body io.Reader) iter.Seq[Item] {
+	s.Stdin = body
+	return reader{ctx, s}.items([]File{{Name: Stdin}})
+}
+
+// Segments yields the segments and errors of the files, in order. Only an event
+// log with nothing new has no item. The consumer closes the segments. If ctx
+// ends, the last item has its error.
+func (s Source) Segments(ctx context.Context, files []File) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		reading, cancel := context.WithCancel(ctx)
 		defer cancel()
-		start := func(files []File) *group { return readAhead(files, reader{reading, stdin, o}) }
+		start := func(files []File) *group { return readAhead(files, reader{reading, s}) }
 		workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 		for g := range parallel.Map(groups(files), workers, start, (*group).close) {
 			if !g.drain(ctx, yield) {
@@ -121,17 +145,16 @@ func (g *group) close() {
 }
 
 type reader struct {
-	ctx   context.Context
-	stdin io.Reader
-	o     chain.Options
+	ctx context.Context
+	Source
 }
 
 func (r reader) items(files []File) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		for _, f := range files {
 			more := true
-			err := r.open(f, func(text io.Reader) {
-				for s, err := range segmentsOf(text, r.o) {
+			err := r.open(f, func(text *bufio.Reader) {
+				for s, err := range r.segmentsOf(f, text) {
 					if more = yield(Item{f, s, err}); !more {
 						return
 					}
@@ -144,14 +167,9 @@ func (r reader) items(files []File) iter.Seq[Item] {
 	}
 }
 
-// segmentsOf is the one step from a file's text to its segments.
-func segmentsOf(text io.Reader, o chain.Options) iter.Seq2[*chain.Segment, error] {
-	return chain.Read(text, o)
-}
-
 // open calls use with the decoded text of f.
-func (r reader) open(f File, use func(io.Reader)) error {
-	content := r.stdin
+func (r reader) open(f File, use func(*bufio.Reader)) error {
+	content := r.Stdin
 	if f.Name != Stdin {
 		flags := os.O_RDONLY
 		if f.Size > 0 {
@@ -165,12 +183,12 @@ func (r reader) open(f File, use func(io.Reader)) error {
 		defer file.Close()
 		content = file
 	}
-	text, err := Decode(content)
+	d, err := decode(interruptible{r.ctx, content})
 	if err != nil {
 		return err
 	}
-	defer text.Close()
-	use(interruptible{r.ctx, text})
+	defer d.Close()
+	use(d.text)
 	return nil
 }
 

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"fmt"
+	"regexp"
+	"sync"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/cjson"
+	"github.com/holdfast-audit/holdfast/internal/input"
+)
+
+// Rules keep content out of an archive, where a lock would keep it for years.
+type Rules struct {
+	// DigestFields names members of unchained events whose values are replaced by their digest.
+	DigestFields []string
+	// RefuseVerbatim turns away each segment with a run that was captured in verbatim mode.
+	RefuseVerbatim bool
+}
+
+// maxModes bounds a gate's memory of runs.
+const maxModes = 1 << 17
+
+// A Gate applies [Rules.RefuseVerbatim]. It is safe for concurrent use.
+//
+// Only a run's first record states its mode, and its segments come in any order
+// and to any worker. So a run whose start the gate has not seen is judged by its
+// content: by whether the members that bounded mode replaces hold their markers.
+type Gate struct {
+	rules Rules
+	mu    sync.Mutex
+	// verbatim has the mode of runs, by their id.
+	verbatim map[string]bool
+}
+
+// NewGate returns a gate that has seen no run.
+func (r Rules) NewGate() *Gate { return &Gate{rules: r, verbatim: map[string]bool{}} }
+
+// Options adds to o what [Gate.Admit] needs of a segment.
+func (g *Gate) Options(o chain.Options) chain.Options {
+	if g.rules.RefuseVerbatim {
+		o.Text, o.Describe = true, true
+	}
+	return o
+}
+
+// Admit returns a [*chain.Error] if the rules refuse the segment.
+func (g *Gate) Admit(s *chain.Segment) error {
+	if !g.rules.RefuseVerbatim {
+		return nil
+	}
+	refuse := func(run string) error {
+		return &chain.Error{Code: "verbatim", Line: s.Line, Reason: fmt.Sprintf("run %.80q was captured in verbatim mode, which is refused", run)}
+	}
+	verbatim, unknown := g.modes(s.Runs)
+	if len(verbatim) > 0 {
+		return refuse(verbatim[0])
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	for r, err := range s.Records() {
+		if err != nil {
+			return err
+		}
+		if unknown[r.RunID] && hasContent(&r) {
+			g.modes([]chain.Run{{ID: r.RunID, PayloadMode: "verbatim"}})
+			return refuse(r.RunID)
+		}
+	}
+	return nil
+}
+
+// modes learns what these runs state, and returns those that are not known to be bounded.
+func (g *Gate) modes(runs []chain.Run) (verbatim []string, unknown map[string]bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.verbatim) > maxModes {
+		clear(g.verbatim)
+	}
+	unknown = map[string]bool{}
+	for _, run := range runs {
+		is, known := g.verbatim[run.ID]
+		if run.PayloadMode != "" {
+			is, known = run.PayloadMode == "verbatim", true
+			if run.ID != chain.Unattributed { // every chain has its own
+				g.verbatim[run.ID] = is
+			}
+		}
+		if is {
+			verbatim = append(verbatim, run.ID)
+		} else if !known {
+			unknown[run.ID] = true
+		}
+	}
+	return verbatim, unknown
+}
+
+// contentMembers has, for some of agentfootprint's events, a member of the
+// payload that every release replaces in bounded mode.
+var contentMembers = map[string]string{
+	"agentfootprint.agent.turn_start":      "userPrompt",
+	"agentfootprint.agent.turn_end":        "finalContent",
+	"agentfootprint.agent.iteration_end":   "history",
+	"agentfootprint.context.injected":      "rawContent",
+	"agentfootprint.stream.llm_end":        "content",
+	"agentfootprint.stream.token":          "content",
+	"agentfootprint.stream.thinking_delta": "content",
+	"agentfootprint.stream.tool_start":     "args",
+	"agentfootprint.stream.tool_end":       "result",
+}
+
+// noContent matches a marker such as "[32 chars]", also one that was cut, and no value at all.
+var noContent = regexp.MustCompile(`^("\[(\d+ \w+|type: \w+|(?i:redacted))]"|"\[keys:.*[]…]"|null|""|)$`)
+
+func hasContent(r *chain.Record) bool {
+	member, ok := contentMembers[r.EventType]
+	return ok && !noContent.Match(cjson.Get(cjson.Get(r.Text, "payload"), member))
+}
+
+// pass turns an item that the rules refuse into an error.
+func (g *Gate) pass(item input.Item) input.Item {
+	if item.Err == nil {
+		if item.Err = g.Admit(item.Segment); item.Err != nil {
+			item.Segment.Close()
+			item.Segment = nil
+		}
+	}
+	return item
+}
