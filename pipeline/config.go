@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/anchor/tsa"
 	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
 	"github.com/holdfast-audit/holdfast/internal/period"
 )
 
@@ -59,16 +60,40 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
+// checkKeyTrusted fails if the trust would not count what a key signs now.
+func (c Config) checkKeyTrusted(id chain.Hash) error {
+	key, now := c.Trust.Key(id), c.Now()
+	switch {
+	case key == nil:
+		return fmt.Errorf("%w: the trust file does not have key %.16s; do the key and the trust file belong together?", ErrSettings, id)
+	case !key.NotAfter.IsZero() && key.NotAfter.Before(now):
+		return fmt.Errorf("%w: the trust file ends key %.16s at %s", ErrKeyRetired, id, key.NotAfter.UTC().Format(time.RFC3339))
+	case now.Before(key.NotBefore):
+		return fmt.Errorf("%w: the trust file starts key %.16s only at %s", ErrSettings, id, key.NotBefore.UTC().Format(time.RFC3339))
+	}
+	return key.CheckDistrust(now)
+}
+
 // policy is the retention of new objects. The zero value is none.
 type policy struct {
 	period period.Period
 	lock   blobstore.Mode
 }
 
+// strength orders the modes of locks.
+var strength = map[blobstore.Mode]int{"": 0, blobstore.None: 1, blobstore.Governance: 2, blobstore.Compliance: 3}
+
+func checkMode(lock blobstore.Mode) error {
+	if _, known := strength[lock]; !known {
+		return fmt.Errorf("%w: lock %q is not one of compliance, governance and none", ErrSettings, lock)
+	}
+	return nil
+}
+
 func newPolicy(retain string, lock blobstore.Mode) (policy, error) {
-	switch {
-	case lock != "" && lock != blobstore.None && lock != blobstore.Governance && lock != blobstore.Compliance:
-		return policy{}, fmt.Errorf("%w: lock %q is not one of compliance, governance and none", ErrSettings, lock)
+	switch err := checkMode(lock); {
+	case err != nil:
+		return policy{}, err
 	case retain == "" && lock != "" && lock != blobstore.None:
 		return policy{}, fmt.Errorf("%w: a %s lock needs a period, such as --retain 7y", ErrSettings, lock)
 	case retain == "":
@@ -99,7 +124,6 @@ func retentionTo(until time.Time, lock blobstore.Mode) anchor.Retention {
 
 // strongest returns the least retention that covers all those given.
 func strongest(terms ...anchor.Retention) (all anchor.Retention) {
-	strength := map[blobstore.Mode]int{blobstore.None: 1, blobstore.Governance: 2, blobstore.Compliance: 3}
 	for _, term := range terms {
 		if term.Until.After(all.Until) {
 			all.Until = term.Until

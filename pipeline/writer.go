@@ -46,10 +46,8 @@ func Open(ctx context.Context, config Config) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if key := config.Trust.Key(w.key); key == nil {
-		return nil, fmt.Errorf("%w: the trust file does not have key %.16s; do the key and the trust file belong together?", ErrSettings, w.key)
-	} else if !key.NotAfter.IsZero() && key.NotAfter.Before(w.config.Now()) {
-		return nil, fmt.Errorf("%w: the trust file ends key %.16s at %s", ErrKeyRetired, w.key, key.NotAfter)
+	if err := w.config.checkKeyTrusted(w.key); err != nil {
+		return nil, err
 	}
 	return w, w.retry(ctx, "opening the ledger", func() error { return w.open(ctx, w.key) })
 }
@@ -60,8 +58,12 @@ func newWriter(config Config) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSettings, err)
 	}
+	var key chain.Hash
+	if config.Signer != nil { // a diagnosis goes on without one
+		key = config.Signer.Public().ID()
+	}
 	return &Writer{
-		config: config, key: config.Signer.Public().ID(), reader: reader,
+		config: config, key: key, reader: reader,
 		notary: anchor.Notary{Signer: config.Signer, Authorities: config.Authorities, Checker: reader.Checker},
 		known:  newSegmentIndex(reader, config.Now),
 		memory: ledger.NewMemory(config.State, config.Trust.Archive, "writer"),

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/internal/period"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+func init() { commands = append(commands, retainCommand) }
+
+type retainFlags struct {
+	writerFlags
+	packs          packFlags
+	period         string
+	to             time.Time
+	ledger, repair bool
+}
+
+func retainCommand(c *cli) *cobra.Command {
+	var f retainFlags
+	cmd := &cobra.Command{
+		Use:   "retain --for PERIOD | --to DATE  --run ID | --since T --until T | --all | --ledger",
+		Short: "Keep existing packs, and the ledger, for longer",
+		Long: `Extend the retention of the packs that have the chosen records, and of every entry
+and manifest. Nothing is ever shortened, and a compliance lock cannot be taken
+back. Locks that are missing or shorter than what was signed are set again.
+If it is cut short, run it again.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := f.options()
+			if err != nil {
+				return err
+			}
+			r, err := keep(cmd.Context(), c, &f.writerFlags, func(w *pipeline.Writer) (*pipeline.Retained, error) {
+				return w.Retain(cmd.Context(), options)
+			})
+			if err != nil {
+				return err
+			}
+			return c.print(r, func(p page) { p.retained(r) })
+		},
+	}
+	flags := cmd.Flags()
+	f.writerFlags.declare(flags)
+	f.packs.declare(flags)
+	flags.BoolVar(&f.ledger, "ledger", false, "extend only entries and manifests, and no pack")
+	flags.StringVar(&f.period, "for", "", "keep for this `period` from now, such as 10y")
+	flags.Var((*timeValue)(&f.to), "to", "keep until this date")
+	flags.BoolVar(&f.repair, "repair", false, "extend nothing, and only set again the locks that were signed")
+	return cmd
+}
+
+func (f *retainFlags) options() (pipeline.RetainOptions, error) {
+	o := pipeline.RetainOptions{Until: f.to, Lock: blobstore.Mode(f.lock)}
+	if f.retain == "" && o.Lock != blobstore.None {
+		f.lock = "" // it is the extension's, which an archive without a period can have too
+	}
+	dated := f.period != "" || !f.to.IsZero()
+	if dated == f.repair || f.period != "" && !f.to.IsZero() {
+		return o, usagef("say how long with one of --for 10y and --to 2037-12-31, or pass --repair")
+	}
+	if f.period != "" {
+		p, err := period.Parse(f.period)
+		if err != nil {
+			return o, usagef("--for: %w", err)
+		}
+		o.Until = p.After(time.Now())
+	}
+	if !f.ledger {
+		o.Packs = &f.packs.selection
+		return o, f.packs.check()
+	} else if f.packs != (packFlags{}) {
+		return o, usagef("--ledger extends no pack, so leave out --all, --run, --chain, --since and --until")
+	}
+	return o, nil
+}
+
+func (p page) retained(r *pipeline.Retained) {
+	packs, entries := count(r.Packs, "pack", "packs"), count(r.Entries, "entry", "entries")
+	switch {
+	case r.Retention.Until.IsZero() && r.Enforced:
+		p.line("The signed locks are set on %s, and on %s with their manifests.", packs, entries)
+	case r.Retention.Until.IsZero():
+		p.line("There are no locks to set.")
+	case len(r.Receipts) == 0:
+		p.line("Nothing was extended, and nothing shortened: %s and %s are kept until %s or longer already.", packs, entries, date(r.Retention.Until))
+	default:
+		p.line("Extended %s and %s to %s.", count(r.Changed, "pack", "packs"), count(r.EntriesChanged, "entry", "entries"), date(r.Retention.Until))
+		if r.Changed < r.Packs {
+			p.field("not shortened", "%s kept at least that long already", count(r.Packs-r.Changed, "pack is", "packs are"))
+		}
+		if r.Enforced {
+			p.field("lock", "%s", r.Retention.Lock)
+		}
+	}
+	p.custody(&r.Custody)
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func init() { commands = append(commands, statusCommand) }
+
+func statusCommand(c *cli) *cobra.Command {
+	var reader readerFlags
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the ledger's head, holds, and what needs attention",
+		Long: `Show what the ledger says: its head, its newest anchor, the key in use and the holds.
+It warns 90 days before locks that packs depend on lapse, and before the newest
+timestamp's certificate ends. A warning does not change the exit code.
+
+It writes nothing and reads no manifest or pack, so it is no verdict: use verify.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := readStatus(cmd.Context(), &reader)
+			if err != nil {
+				return err
+			}
+			return cmp.Or(c.print(s, func(p page) { p.status(s) }), verdictOf(s.Ledger.Verdict))
+		},
+	}
+	reader.declare(cmd.Flags())
+	return cmd
+}
+
+func readStatus(ctx context.Context, reader *readerFlags) (*verify.Status, error) {
+	archive, err := reader.openArchive(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return archive.Status(ctx)
+}
+
+func (p page) status(s *verify.Status) {
+	p.line("Archive %.16s has %s, with %s in %s.", s.Archive, count(s.Entries, "entry", "entries"),
+		count(s.Segments, "segment", "segments"), count(s.Packs, "pack", "packs"))
+	if s.Head != nil {
+		p.field("head", "%s", s.Head)
+	}
+	if !s.NewestAnchor.IsZero() {
+		p.field("newest anchor", "%s, %s ago", date(s.NewestAnchor), roughly(max(0, s.CheckedAt.Unix()-s.NewestAnchor.Unix())))
+		p.field("certificate", "until %s", date(s.CertificateExpires))
+		p.field("key", "%s", s.Key)
+	}
+	p.field("unsealed", "%s", count(s.Unsealed, "entry", "entries"))
+	p.field("pack bytes", "%d", s.PackBytes)
+	p.field("quarantined", "%s", count(s.Quarantined, "message", "messages"))
+	p.holds(s.Holds)
+	if len(s.Warnings) > 0 {
+		p.line("")
+		p.line("Warnings:")
+	}
+	for _, w := range s.Warnings {
+		p.line("  - %s: %s", w.Kind, w.Message)
+		p.line("    next: %s", w.Advice)
+	}
+	p.outcome(&s.Ledger)
+}

@@ -1,0 +1,126 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/anchor/tsa"
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
+)
+
+// Check is the result of one of [Diagnose]'s checks.
+type Check struct {
+	Name string
+	// Detail says what was found, unless there is an error.
+	Detail   string
+	Warnings []string
+	Err      error
+}
+
+// Diagnose tries what a writer depends on, and commits nothing. It leaves a probe
+// in the store, and asks each authority for one token. config.Authorities is not
+// used, and a check is left out if another part that it needs is nil.
+func Diagnose(ctx context.Context, config Config, authorities []tsa.Authority) []Check {
+	d := &doctor{Config: config.withDefaults()}
+	var retired error
+	if d.Store != nil && d.Trust != nil {
+		retired = d.checkArchive(ctx)
+	}
+	if d.Signer != nil {
+		d.check("key", func() (string, error) { return d.checkKey(ctx, retired) })
+	}
+	if d.Trust != nil {
+		d.checkAuthorities(ctx, authorities)
+	}
+	return d.checks
+}
+
+type doctor struct {
+	Config
+	checks []Check
+}
+
+func (d *doctor) check(name string, try func() (string, error)) (ok bool) {
+	d.checks = append(d.checks, Check{Name: name})
+	c := &d.checks[len(d.checks)-1]
+	if c.Detail, c.Err = try(); c.Err != nil {
+		c.Detail = ""
+	}
+	return c.Err == nil
+}
+
+// warn adds to the check under way.
+func (d *doctor) warn(format string, args ...any) {
+	c := &d.checks[len(d.checks)-1]
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
+}
+
+// checkArchive checks the ledger, the store and the state. It returns the error
+// of a ledger that has rotated away from the key, which is the key's to report.
+func (d *doctor) checkArchive(ctx context.Context) (retired error) {
+	var w *Writer
+	var isOurs bool
+	d.check("ledger", func() (_ string, err error) {
+		if w, err = newWriter(d.Config); err != nil {
+			return "", err
+		}
+		if d.Trust.Key(w.key) == nil {
+			w.key = d.Trust.Keys[len(d.Trust.Keys)-1].PublicKey.ID()
+		}
+		if err := w.readGenesis(ctx); err != nil {
+			return "", err
+		}
+		isOurs = true
+		if err = w.findHead(ctx, w.key); errors.Is(err, ErrKeyRetired) {
+			retired = err
+			return "read as far as the key's rotation", nil
+		}
+		return fmt.Sprintf("the head is %s, anchored %s", w.sound, w.newest.Load().Anchored.UTC().Format(time.RFC3339)), err
+	})
+	// A probe must not be left in whatever a mistyped address names.
+	if isOurs {
+		d.check("store", func() (string, error) { return d.checkStore(ctx, w.policy) })
+		d.check("state", func() (string, error) { return d.checkState(ctx, w) })
+	}
+	return retired
+}
+
+func (d *doctor) checkStore(ctx context.Context, p policy) (string, error) {
+	lock := lockFor(p.from(d.Now()), d.Now())
+	if err := blobstore.Probe(ctx, d.Store, lock); err != nil {
+		return "", err
+	}
+	if lock.IsZero() {
+		d.warn("new objects get no lock, so whoever can write to the store can delete them")
+		return fmt.Sprintf("%s refuses a second create", d.Store), nil
+	}
+	return fmt.Sprintf("%s refuses a second create and holds a %s lock; new objects are kept for %s", d.Store, lock.Mode, p.period), nil
+}
+
+func (d *doctor) checkState(ctx context.Context, w *Writer) (string, error) {
+	if d.State == nil {
+		d.warn("a writer that starts again cannot tell that the ledger's tail was cut")
+		return "none", nil
+	}
+	if err := cmp.Or(w.checkRemembered(ctx), blobstore.Probe(ctx, d.State, blobstore.Lock{})); err != nil {
+		return "", err
+	}
+	if len(w.remembered) == 0 {
+		return fmt.Sprintf("%s can be written, and remembers no head yet", d.State), nil
+	}
+	return fmt.Sprintf("%s can be written, and the ledger has the head that it remembers", d.State), nil
+}
+
+func (d *doctor) checkKey(ctx context.Context, retired error) (string, error) {
+	id := chain.Hash(d.Signer.Public().ID())
+	nonce := newNonce()
+	// No statement starts like this, so the signature is good for nothing else.
+	if _, err := d.Signer.Sign(ctx, []byte("holdfast doctor "+nonce.String())); err != nil || d.Trust == nil {
+		return fmt.Sprintf("key %.16s signs", id), err
+	}
+	return fmt.Sprintf("key %.16s signs, and is trusted", id), cmp.Or(retired, d.checkKeyTrusted(id))
+}
