@@ -2,12 +2,13 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
+	"sync/atomic"
 
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/chain/eventlog"
 	"github.com/holdfast-audit/holdfast/internal/cachefile"
 	"github.com/holdfast-audit/holdfast/internal/input"
 	"github.com/holdfast-audit/holdfast/internal/parallel"
@@ -16,8 +17,12 @@ import (
 // lookupsAtOnce is how many segments are looked for in the archive at a time.
 const lookupsAtOnce = 8
 
+// forPacking is what a batch needs of a segment.
+var forPacking = chain.Options{Text: true, Runs: true}
+
 // ArchiveOptions are the settings of [Writer.Archive].
 type ArchiveOptions struct {
+	Rules Rules
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// Cache is a folder for a list of what is archived, which can be rebuilt.
@@ -31,51 +36,24 @@ type ArchiveOptions struct {
 
 // Archived is the result of [Writer.Archive]. It counts only what was committed.
 type Archived struct {
-	Files    int   `json:"files"`
+	Inputs
 	Segments int   `json:"segments"`
 	Records  int64 `json:"records"`
 	// Skipped counts the segments that the archive had already.
 	Skipped int         `json:"skipped"`
-	Refused []Refusal   `json:"refused"`
 	Batches []*Receipt  `json:"batches"`
 	Head    anchor.Head `json:"head"`
 }
 
-// Refusal names a file, or a segment of one, that was left out.
-type Refusal struct {
-	File   string `json:"file"`
-	Reason string `json:"reason"`
-	Seq    *int64 `json:"seq,omitempty"`
-}
-
-func refusalOf(file string, err error) Refusal {
-	r := Refusal{File: file, Reason: err.Error()}
-	if invalid, ok := errors.AsType[*chain.Error](err); ok {
-		r.Seq = invalid.Seq
-	}
-	return r
-}
-
-// listFiles returns the files that paths name, and refuses the paths that cannot be listed.
-func listFiles(paths []string) (files []input.File, refused []Refusal) {
-	refused = []Refusal{}
-	for _, path := range paths {
-		found, err := input.Files([]string{path})
-		if err != nil {
-			refused = append(refused, refusalOf(path, err))
-		}
-		files = append(files, found...)
-	}
-	return files, refused
-}
-
-// Archive stores and anchors the segments in files, folders or stdin, and
-// leaves them in place. It skips what is archived, so it is safe to repeat. A
-// bad segment is refused and the others are archived. The result is never nil.
+// Archive stores and anchors the bundles and event logs in files, folders or
+// stdin, and leaves them in place. It skips what is archived, so it is safe to
+// repeat. A bad segment is refused and the others are archived. The result is never nil.
 func (w *Writer) Archive(ctx context.Context, paths []string, o ArchiveOptions) (*Archived, error) {
-	files, refused := listFiles(paths)
-	result := &Archived{Files: len(files), Refused: refused, Batches: []*Receipt{}}
-	defer func() { result.Head = w.Head() }()
+	result := &Archived{Batches: []*Receipt{}}
+	var skipped atomic.Int64
+	defer func() { result.Head, result.Skipped = w.Head(), int(skipped.Load()) }()
+	in := &reading{rules: o.Rules, stdin: o.Stdin, progress: o.Progress, into: &result.Inputs}
+	items := in.segments(ctx, paths, forPacking, func(input.File) eventlog.Options { return w.resume(ctx, &skipped) })
 	if err := w.loadIndex(ctx, o.Cache); err != nil {
 		return result, err
 	}
@@ -94,21 +72,13 @@ func (w *Writer) Archive(ctx context.Context, paths []string, o ArchiveOptions) 
 			return nil
 		})
 	}
-	items := input.Segments(ctx, files, o.Stdin, chain.Options{Text: true, Runs: true})
-	for item := range w.lookAhead(ctx, input.Track(files, o.Progress, items)) {
-		if item.Err != nil {
-			if ctx.Err() != nil {
-				return result, ctx.Err()
-			}
-			result.Refused = append(result.Refused, refusalOf(item.File.Name, item.Err))
-			continue
-		}
+	for item := range w.lookAhead(ctx, items) {
 		added, err := b.add(ctx, item.Segment)
 		if item.Segment.Close(); err != nil {
 			return result, err
 		}
 		if !added {
-			result.Skipped++
+			skipped.Add(1)
 			continue
 		}
 		pending.Segments, pending.Records = pending.Segments+1, pending.Records+item.Segment.Count
@@ -118,10 +88,24 @@ func (w *Writer) Archive(ctx context.Context, paths []string, o ArchiveOptions) 
 			}
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
 	if err := flush(); err != nil {
 		return result, err
 	}
 	return result, b.wait()
+}
+
+// resume leaves out, and counts, the segments of an event log that are archived.
+func (w *Writer) resume(ctx context.Context, skipped *atomic.Int64) eventlog.Options {
+	return eventlog.Options{Eager: true, Archived: func(finalHash chain.Hash) (int64, bool) {
+		firstSeq, found, _ := w.known.find(ctx, finalHash) // an error costs a duplicate at most
+		if found {
+			skipped.Add(1)
+		}
+		return firstSeq, found
+	}}
 }
 
 // loadIndex learns what the archive has.
@@ -143,9 +127,7 @@ func (w *Writer) lookAhead(ctx context.Context, items iter.Seq[input.Item]) iter
 		return items
 	}
 	look := func(item input.Item) input.Item {
-		if item.Segment != nil {
-			_, _, _ = w.known.find(ctx, item.Segment.ID) // the batcher asks again, and reports an error
-		}
+		_, _, _ = w.known.find(ctx, item.Segment.ID) // the batcher asks again, and reports an error
 		return item
 	}
 	return parallel.Map(items, lookupsAtOnce, look, func(item input.Item) { item.Segment.Close() })

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/holdfast-audit/holdfast/chain"
-	"github.com/holdfast-audit/holdfast/internal/input"
 	"github.com/holdfast-audit/holdfast/internal/spool"
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 )
@@ -26,6 +25,10 @@ const (
 
 // SendOptions are the settings of [Send].
 type SendOptions struct {
+	Rules Rules
+	// Cursors is a folder, for this queue alone, that remembers how far each event
+	// log was sent. Without it, a log that has grown is sent whole again.
+	Cursors string
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// Progress, if set, is told how many bytes of the input are done.
@@ -34,10 +37,9 @@ type SendOptions struct {
 
 // Sent is the result of [Send]. It counts only what the queue has confirmed.
 type Sent struct {
-	Files    int       `json:"files"`
-	Segments int       `json:"segments"`
-	Records  int64     `json:"records"`
-	Refused  []Refusal `json:"refused"`
+	Inputs
+	Segments int   `json:"segments"`
+	Records  int64 `json:"records"`
 }
 
 // Send queues each segment in files, folders or stdin as a message of its own, and
@@ -45,28 +47,15 @@ type Sent struct {
 // and the others are sent. Without an error, those are durable. It is safe to
 // repeat, since records count once. The result is never nil.
 func Send(ctx context.Context, to *queue.Sender, paths []string, o SendOptions) (*Sent, error) {
-	files, refused := listFiles(paths)
-	result := &Sent{Files: len(files), Refused: refused}
-	var mu sync.Mutex
-	record := func(item input.Item, refusal error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if refusal != nil {
-			result.Refused = append(result.Refused, refusalOf(item.File.Name, refusal))
-			return
-		}
-		result.Segments, result.Records = result.Segments+1, result.Records+item.Segment.Count
-	}
+	result := &Sent{}
+	in := &reading{rules: o.Rules, stdin: o.Stdin, progress: o.Progress, into: &result.Inputs}
+	logs := &cursors{dir: o.Cursors, reached: map[string]*chain.Hash{}}
+	var counting sync.Mutex
 
 	group, sending := errgroup.WithContext(ctx)
 	room := semaphore.NewWeighted(sendsAtOnce)
-	for item := range input.Track(files, o.Progress, input.Segments(sending, files, o.Stdin, chain.Options{Text: true})) {
-		if item.Err != nil {
-			if sending.Err() == nil {
-				record(item, item.Err)
-			}
-			continue
-		}
+	for item := range in.segments(sending, paths, chain.Options{Text: true}, logs.resume) {
+		logs.advance(item)
 		units := min(1+item.Segment.Size/sendUnit, maxUnits)
 		if room.Acquire(sending, units) != nil {
 			item.Segment.Close()
@@ -75,14 +64,23 @@ func Send(ctx context.Context, to *queue.Sender, paths []string, o SendOptions) 
 		group.Go(func() error {
 			defer room.Release(units)
 			err := sendSegment(sending, to, item.Segment)
-			if err != nil && !errors.Is(err, queue.ErrTooLarge) {
+			if errors.Is(err, queue.ErrTooLarge) {
+				in.refuse(item.File.Name, err)
+				return nil
+			} else if err != nil {
 				return err
 			}
-			record(item, err)
+			counting.Lock()
+			defer counting.Unlock()
+			result.Segments, result.Records = result.Segments+1, result.Records+item.Segment.Count
 			return nil
 		})
 	}
-	return result, cmp.Or(group.Wait(), ctx.Err())
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return result, err
+	}
+	logs.save(result.Refused)
+	return result, nil
 }
 
 // sendSegment queues a segment's canonical bundle, and closes the segment.

@@ -29,6 +29,8 @@ type Source interface {
 
 // WorkOptions are the settings of [Writer.Work]. Zero stands for each default.
 type WorkOptions struct {
+	// A message that the rules refuse is quarantined.
+	Rules Rules
 	// Once ends the work when the queue is drained.
 	Once bool
 	// BatchSize and BatchAge close a batch, as soon as an authority may be asked.
@@ -54,7 +56,9 @@ type Worked struct {
 	Segments int64 `json:"segments"`
 	Records  int64 `json:"records"`
 	// Skipped counts the segments that the worker knew to be archived already.
-	Skipped    int64 `json:"skipped"`
+	Skipped int64 `json:"skipped"`
+	// Torn counts the lines of event logs that were kept as raw text.
+	Torn       int64 `json:"torn"`
 	Batches    int64 `json:"batches"`
 	Heartbeats int64 `json:"heartbeats"`
 
@@ -68,7 +72,7 @@ type Worked struct {
 func (t *Worked) add(more Worked) {
 	t.Messages, t.Quarantined, t.Deferred = t.Messages+more.Messages, t.Quarantined+more.Quarantined, t.Deferred+more.Deferred
 	t.Segments, t.Records, t.Skipped = t.Segments+more.Segments, t.Records+more.Records, t.Skipped+more.Skipped
-	t.Batches, t.Heartbeats = t.Batches+more.Batches, t.Heartbeats+more.Heartbeats
+	t.Torn, t.Batches, t.Heartbeats = t.Torn+more.Torn, t.Batches+more.Batches, t.Heartbeats+more.Heartbeats
 }
 
 // Work archives a queue's messages until ctx ends or, with Once, the queue is
@@ -97,7 +101,7 @@ func (w *Writer) Work(ctx context.Context, source Source, o WorkOptions) (Worked
 		}
 	}()
 
-	k := &worker{Writer: w, options: o, source: source, receiving: ctx, batcher: w.newBatcher(o.BatchSize), anchored: map[anchor.Object]bool{}}
+	k := &worker{Writer: w, options: o, source: source, receiving: ctx, gate: o.Rules.NewGate(), batcher: w.newBatcher(o.BatchSize), anchored: map[anchor.Object]bool{}}
 	k.count(Worked{})
 	arrivals, stop := k.startIntake(life)
 	err := k.run(life, arrivals)

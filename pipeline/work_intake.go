@@ -5,9 +5,11 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/chain/eventlog"
 	"github.com/holdfast-audit/holdfast/internal/input"
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 )
@@ -30,6 +32,11 @@ type arrival struct {
 	rest  []*chain.Segment
 	// refused is about the content, and unread about reading it.
 	refused, unread error
+	// Of an event log: its last line may yet be finished, so many lines are raw
+	// text, and so many segments were archived before.
+	unfinished bool
+	torn       int64
+	skipped    atomic.Int64
 
 	// freed is the worker's count of that name from before the source was asked.
 	// The intake waits for room to be closed.
@@ -38,11 +45,17 @@ type arrival struct {
 }
 
 // read checks a message, and passes on its good segments.
-func (a *arrival) read(ctx context.Context) {
+func (k *worker) read(ctx context.Context, a *arrival) {
 	defer close(a.parts)
+	source := input.Source{Options: k.gate.Options(forPacking), Events: func(input.File) eventlog.Options {
+		o := k.resume(ctx, &a.skipped)
+		o.DigestFields, o.Final = k.options.Rules.DigestFields, a.message.Settled()
+		o.Torn, o.Waiting = func(int) { a.torn++ }, func(int) { a.unfinished = true }
+		return o
+	}}
 	var size int64
-	for item := range input.Read(ctx, a.message.Open(), chain.Options{Text: true, Runs: true}) {
-		switch {
+	for item := range source.Message(ctx, a.message.Open()) {
+		switch item = k.gate.pass(item); {
 		case item.Err == nil:
 			a.rest, size = append(a.rest, item.Segment), size+item.Segment.Size
 		case !input.Refused(item.Err):
@@ -83,7 +96,7 @@ func (k *worker) startIntake(life context.Context) (_ <-chan *arrival, stop func
 	for range min(runtime.GOMAXPROCS(0), maxReaders) {
 		readers.Go(func() {
 			for a := range unread {
-				a.read(life)
+				k.read(life, a)
 			}
 		})
 	}

@@ -25,6 +25,7 @@ type worker struct {
 	*Writer
 	options WorkOptions
 	source  Source
+	gate    *Gate
 	batcher *batcher
 	// receiving ends when the worker is told to stop.
 	receiving context.Context
@@ -136,10 +137,16 @@ func (k *worker) take(ctx context.Context, a *arrival) error {
 		k.holdUnread(a.message, a.unread)
 	case a.refused != nil:
 		return k.reject(ctx, a, hadSegments)
+	case a.unfinished:
+		return k.deferMessage(ctx, a.message)
 	default:
+		if a.torn > 0 {
+			k.config.Log.Warn("lines of an event log are not events, and are kept as raw text", "message", a.message.Name(), "lines", a.torn)
+		}
+		k.pending.Torn, k.pending.Skipped = k.pending.Torn+a.torn, k.pending.Skipped+a.skipped.Load()
 		a.message.Discard()
 		if k.covered = append(k.covered, a.message); k.batchAt.IsZero() {
-			k.batchAt = time.Now() // its segments have just filled a batch
+			k.batchAt = time.Now() // it has nothing in the open batch
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func Files(ctx context.Context, paths []string, stdin io.Reader, progress func(d
 	}
 	c := looseCheck{Loose: &Loose{Files: len(files)}}
 	defer c.hashes.Close()
-	for item := range input.Track(files, progress, input.Segments(ctx, files, stdin, chain.Options{Runs: true, Hashes: true})) {
+	for item := range input.Track(files, progress, input.Source{Stdin: stdin, Options: chain.Options{Runs: true, Hashes: true}}.Segments(ctx, files)) {
 		if err := c.add(item); err != nil {
 			return nil, err
 		}

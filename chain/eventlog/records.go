@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/holdfast-audit/holdfast/chain"
 	"github.com/holdfast-audit/holdfast/internal/cjson"
 	"github.com/holdfast-audit/holdfast/internal/link"
 )
@@ -16,7 +17,7 @@ const (
 	rawPart = 1 << 20
 )
 
-var unattributed = []byte(`"` + link.Unattributed + `"`)
+var unattributed = []byte(`"` + chain.Unattributed + `"`)
 
 // builder makes the records of one chain.
 type builder struct {

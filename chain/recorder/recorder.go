@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/holdfast-audit/holdfast/chain"
 	"github.com/holdfast-audit/holdfast/internal/link"
 )
 
@@ -87,7 +88,7 @@ func (r *Recorder) Record(ev Event) {
 	if ev.Time.IsZero() {
 		ev.Time = time.Now()
 	}
-	eventType, run, at := cut(ev.Type), identifier(cmp.Or(ev.RunID, link.Unattributed)), ev.Time.UnixMilli()
+	eventType, run, at := cut(ev.Type), identifier(cmp.Or(ev.RunID, chain.Unattributed)), ev.Time.UnixMilli()
 	if eventType == link.Genesis {
 		eventType = "app." + eventType // only the recorder says how a run was captured
 	}

@@ -18,8 +18,8 @@ func archiveCommand(c *cli) *cobra.Command {
 	options := pipeline.ArchiveOptions{Stdin: c.stdin, BatchSize: pipeline.DefaultBatchSize}
 	cmd := &cobra.Command{
 		Use:   "archive PATH...",
-		Short: "Store and anchor the segments in files, folders or stdin",
-		Long: `Store and anchor the segments in each PATH: a file, a folder, or - for stdin.
+		Short: "Store and anchor the bundles and event logs in files, folders or stdin",
+		Long: `Store and anchor the bundles and event logs in each PATH: a file, a folder, or -.
 Files stay in place, and what is archived already is skipped, so it is safe to
 repeat. A bad segment is named and left out, the others are archived, and the
 exit code is 1.`,
@@ -35,6 +35,7 @@ exit code is 1.`,
 	}
 	writer.declare(cmd.Flags())
 	cache.declare(cmd.Flags())
+	declareRules(cmd.Flags(), &options.Rules)
 	cmd.Flags().Var((*sizeValue)(&options.BatchSize), "batch-size", "close a batch at this size, before compression")
 	return cmd
 }
@@ -48,14 +49,11 @@ func (c *cli) archive(ctx context.Context, w *pipeline.Writer, paths []string, o
 		r.Head = w.Head()
 	}
 	stop()
-	c.printRefusals(r.Refused)
+	c.printInputs(r.Inputs)
 	result := struct {
 		*pipeline.Archived
 		Error string `json:"error,omitempty"`
-	}{Archived: r}
-	if err != nil {
-		result.Error = err.Error()
-	}
+	}{r, errorText(err)}
 	printErr := c.print(result, func(p page) {
 		p.line("Archived %s with %s in %s, from %s.", count(r.Segments, "segment", "segments"), count(r.Records, "record", "records"),
 			count(len(r.Batches), "batch", "batches"), count(r.Files, "file", "files"))
@@ -73,8 +71,11 @@ func (c *cli) archive(ctx context.Context, w *pipeline.Writer, paths []string, o
 	return cmp.Or(err, printErr)
 }
 
-func (c *cli) printRefusals(refused []pipeline.Refusal) {
-	for _, r := range refused {
+func (c *cli) printInputs(in pipeline.Inputs) {
+	for _, n := range in.Notices {
+		page{c.stderr}.line("holdfast: %s: %s", n.File, n.String())
+	}
+	for _, r := range in.Refused {
 		page{c.stderr}.line("holdfast: refused %s: %s", r.File, r.Reason)
 	}
 }

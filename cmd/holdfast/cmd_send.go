@@ -2,6 +2,10 @@ package main
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,13 +17,16 @@ func init() { commands = append(commands, sendCommand) }
 
 func sendCommand(c *cli) *cobra.Command {
 	var to queueFlags
+	var cache cacheFlag
+	var rules pipeline.Rules
 	cmd := &cobra.Command{
 		Use:   "send --queue URL PATH...",
-		Short: "Put the segments in files, folders or stdin into a queue",
+		Short: "Put the bundles and event logs in files, folders or stdin into a queue",
 		Long: `Check the segments in each PATH, a file, a folder, or - for stdin, and queue each as
 a message for a worker. They are durable when send returns. Files stay in place,
-and it is safe to repeat. A bad segment is named and left out, the others are
-sent, and the exit code is 1. No store, key or trust file is needed.`,
+and it is safe to repeat. Of an event log, only the new lines are sent. A bad
+segment is named and left out, the others are sent, and the exit code is 1.
+No store, key or trust file is needed.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			sender, err := to.openSender(cmd.Context(), c)
@@ -28,9 +35,9 @@ sent, and the exit code is 1. No store, key or trust file is needed.`,
 			}
 			defer sender.Close() // each message has been confirmed by then
 			progress, stop := c.showProgress("sending")
-			r, err := pipeline.Send(cmd.Context(), sender, paths, pipeline.SendOptions{Stdin: c.stdin, Progress: progress})
+			r, err := pipeline.Send(cmd.Context(), sender, paths, pipeline.SendOptions{Rules: rules, Cursors: cursorDir(cache.cacheDir(), to.url), Stdin: c.stdin, Progress: progress})
 			stop()
-			c.printRefusals(r.Refused)
+			c.printInputs(r.Inputs)
 			result := struct {
 				*pipeline.Sent
 				Error string `json:"error,omitempty"`
@@ -47,5 +54,18 @@ sent, and the exit code is 1. No store, key or trust file is needed.`,
 		},
 	}
 	to.declare(cmd.Flags())
+	cache.declare(cmd.Flags())
+	declareRules(cmd.Flags(), &rules)
 	return cmd
+}
+
+// cursorDir gives each queue a folder of its own in the cache.
+func cursorDir(cache, queue string) string {
+	if cache == "" {
+		return ""
+	}
+	if path, err := filepath.Abs(queue); err == nil && !strings.Contains(queue, "://") {
+		queue = path
+	}
+	return filepath.Join(cache, "cursors", fmt.Sprintf("%x", sha256.Sum256([]byte(queue))))
 }

@@ -29,6 +29,7 @@ func (f *workerFlags) declare(flags *pflag.FlagSet) {
 	f.queue.declare(flags)
 	f.queue.declareSettle(flags)
 	o := &f.options
+	declareRules(flags, &o.Rules)
 	o.BatchSize, o.Heartbeat, o.ShutdownTimeout = pipeline.DefaultBatchSize, pipeline.DefaultHeartbeat, pipeline.DefaultShutdownTimeout
 	flags.Var((*sizeValue)(&o.BatchSize), "batch-size", "close a batch at this size, before compression")
 	flags.Var((*durationValue)(&o.BatchAge), "batch-age", "close a batch at this age (default: 90s, or 1s with the local authority)")
@@ -119,6 +120,9 @@ func (p page) worked(r pipeline.Worked) {
 	}
 	if r.Quarantined > 0 {
 		p.field("quarantined", "%s, named above", count(r.Quarantined, "message", "messages"))
+	}
+	if r.Torn > 0 {
+		p.field("torn", "%s of event logs, kept as raw text", count(r.Torn, "line", "lines"))
 	}
 	if r.Deferred > 0 {
 		p.field("deferred", "%s that looked unfinished", count(r.Deferred, "file", "files"))

@@ -131,7 +131,7 @@ func mixedFolder(t *testing.T) (files []File, want []string) {
 func TestSegmentsComeInOrder(t *testing.T) {
 	files, want := mixedFolder(t)
 	var got []string
-	for item := range Segments(t.Context(), files, bytes.NewReader(sample(t)), chain.Options{Text: true}) {
+	for item := range (Source{Stdin: bytes.NewReader(sample(t)), Options: chain.Options{Text: true}}).Segments(t.Context(), files) {
 		require.NoError(t, item.Err)
 		got = append(got, fmt.Sprint(item.File.Name, " ", item.Segment.Line))
 		require.NoError(t, item.Segment.Close())
@@ -144,7 +144,7 @@ func TestABadFileSpoilsNoOther(t *testing.T) {
 	write(t, "empty", nil)
 	write(t, "torn", gzipped(sample(t))[:100])
 	write(t, "good", sample(t))
-	items := slices.Collect(Segments(t.Context(), []File{{"empty", 0}, {"gone", 1}, {"torn", 100}, {"good", 1}}, nil, chain.Options{}))
+	items := slices.Collect(Source{}.Segments(t.Context(), []File{{"empty", 0}, {"gone", 1}, {"torn", 100}, {"good", 1}}))
 	require.Len(t, items, 4)
 	require.ErrorContains(t, items[0].Err, "no audit bundle")
 	require.ErrorIs(t, items[1].Err, os.ErrNotExist)
@@ -155,7 +155,7 @@ func TestABadFileSpoilsNoOther(t *testing.T) {
 func TestStoppingLeavesNoGoroutine(t *testing.T) {
 	files, _ := mixedFolder(t)
 	synctest.Test(t, func(t *testing.T) { // which fails if one is left
-		for item := range Segments(t.Context(), files, nil, chain.Options{}) {
+		for item := range (Source{}).Segments(t.Context(), files) {
 			if item.Segment.Line == 200 {
 				break
 			}
@@ -163,7 +163,7 @@ func TestStoppingLeavesNoGoroutine(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		var errs []error
-		for item := range Segments(ctx, files, nil, chain.Options{}) {
+		for item := range (Source{}).Segments(ctx, files) {
 			errs = append(errs, item.Err)
 			cancel()
 		}

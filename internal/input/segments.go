@@ -43,11 +43,6 @@ type Source struct {
 	Events func(File) eventlog.Options
 }
 
-// Segments is [Source.Segments] for bundles alone.
-func Segments(ctx context.Context, files []File, stdin io.Reader, o chain.Options) iter.Seq[Item] {
-	return Source{Options: o, Stdin: stdin}.Segments(ctx, files)
-}
-
 // Message yields the segments and errors of a message, which is read as a
 // file's content is. The consumer closes the segments.
 func (s Source) Message(ctx context.Context, body io.Reader) iter.Seq[Item] {

@@ -18,8 +18,6 @@ import (
 const (
 	// Genesis is the type of the record that opens a run.
 	Genesis = "audit.genesis"
-	// Unattributed is the run of an event that names none.
-	Unattributed = "unattributed"
 	// FactPrefix and an agent_audit event's kind make its record's type.
 	FactPrefix = "agent_audit."
 )

@@ -33,7 +33,7 @@ func recordsIn(folder string) ([]chain.Record, error) {
 		return nil, err
 	}
 	distinct := map[chain.Hash]chain.Record{}
-	for item := range input.Segments(context.Background(), files, nil, chain.Options{Text: true}) {
+	for item := range (input.Source{Options: chain.Options{Text: true}}).Segments(context.Background(), files) {
 		if item.Err != nil {
 			return nil, item.Err
 		}

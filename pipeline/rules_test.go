@@ -1,0 +1,47 @@
+package pipeline_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/chaintest"
+	"github.com/holdfast-audit/holdfast/internal/testenv"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+func admitted(t *testing.T, gate *pipeline.Gate, bundle []byte) error {
+	t.Helper()
+	s, err := chain.Parse(bundle, gate.Options(chain.Options{}))
+	require.NoError(t, err)
+	defer s.Close()
+	return gate.Admit(s)
+}
+
+// Each file meets a gate of its own, as it might among many workers.
+func TestOnlyVerbatimSamplesAreRefused(t *testing.T) {
+	files, err := filepath.Glob(testenv.Conformance("chains", "*", "*.json"))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		bundle, err := os.ReadFile(file)
+		require.NoError(t, err)
+		err = admitted(t, pipeline.Rules{RefuseVerbatim: true}.NewGate(), bundle)
+		assert.Equal(t, bytes.Contains(bundle, []byte(`"payloadMode":"verbatim"`)), err != nil, "%s: %v", file, err)
+	}
+}
+
+func TestVerbatimRunIsRefusedWithoutItsStart(t *testing.T) {
+	c, gate := chaintest.New("agent", time.Now()).Run("run", 1), pipeline.Rules{RefuseVerbatim: true}.NewGate()
+	c.Drain()
+	const turn = "agentfootprint.agent.turn_start"
+	require.NoError(t, admitted(t, gate, c.Add("run", turn, map[string]string{"userPrompt": "[12 chars]"}).Drain()))
+	require.ErrorContains(t, admitted(t, gate, c.Add("run", turn, map[string]string{"userPrompt": "my password"}).Drain()), "verbatim")
+	require.ErrorContains(t, admitted(t, gate, c.Events("run", 1).Drain()), "verbatim", "the run is known by now")
+}
