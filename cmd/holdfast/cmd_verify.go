@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
+	"github.com/holdfast-audit/holdfast/internal/server/monitor"
+	html "github.com/holdfast-audit/holdfast/internal/server/page"
 	"github.com/holdfast-audit/holdfast/verify"
 )
 
@@ -14,7 +17,7 @@ func init() { commands = append(commands, verifyCommand) }
 func verifyCommand(c *cli) *cobra.Command {
 	var reader readerFlags
 	var watch watchFlags
-	var bundle, proof string
+	var bundle, proof, report string
 	cmd := &cobra.Command{
 		Use:   "verify [--bundle FILE | --proof FILE]",
 		Short: "Check an archive, a copy of some bundles, or a proof",
@@ -32,12 +35,14 @@ store is set, also against the archive.`,
 			switch ctx := cmd.Context(); {
 			case bundle != "" && proof != "":
 				return usagef("give --bundle or --proof, not both")
+			case report != "" && bundle+proof != "":
+				return usagef("--report describes a whole archive, and does not go with --bundle or --proof")
 			case bundle != "":
 				return c.verifyCopy(ctx, bundle, &reader, &watch)
 			case proof != "":
 				return c.verifyProof(ctx, proof, &reader, &watch)
 			default:
-				return c.verifyArchive(ctx, &reader, &watch)
+				return c.verifyArchive(ctx, report, &reader, &watch)
 			}
 		},
 	}
@@ -49,19 +54,45 @@ store is set, also against the archive.`,
 	flags.BoolVar(&watch.options.Incremental, "incremental", false, "read only the packs since the last run that found all of them sound")
 	flags.StringVar(&bundle, "bundle", "", "a `file` of bundles to compare with the archive")
 	flags.StringVar(&proof, "proof", "", "a `file` that prove wrote")
+	pathFlag(flags, &report, "report", "", "also write the verdict and the timeline to this HTML `file`, for print")
 	return cmd
 }
 
-func (c *cli) verifyArchive(ctx context.Context, reader *readerFlags, watch *watchFlags) error {
+func (c *cli) verifyArchive(ctx context.Context, report string, reader *readerFlags, watch *watchFlags) error {
 	var r *verify.Report
+	var timeline *verify.Timeline
 	err := c.withArchive(ctx, reader, watch, func(a *verify.Archive, o verify.Options) error {
-		r = a.Verify(ctx, o)
+		if report == "" {
+			r = a.Verify(ctx, o)
+		} else {
+			timeline = a.Timeline(ctx, o)
+			r = timeline.Report
+		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return cmp.Or(c.print(r, func(p page) { p.report(r) }), verdictOf(r.Verdict))
+	err = c.print(r, func(p page) { p.report(r) })
+	if timeline != nil {
+		err = cmp.Or(err, writeReport(report, timeline))
+	}
+	if err != nil && r.Verdict == verify.Failed {
+		c.log.Error("the result was not written", "error", err)
+		err = nil // a failure outranks it
+	}
+	return cmp.Or(err, verdictOf(r.Verdict))
+}
+
+func writeReport(name string, t *verify.Timeline) error {
+	var text bytes.Buffer
+	if err := html.Report(monitor.StatusOf(t)).Render(&text); err != nil {
+		return err
+	}
+	if err := replaceFile(name, text.Bytes(), 0o644); err != nil {
+		return usagef("--report: %w", err)
+	}
+	return nil
 }
 
 // withArchive runs a check while progress is shown.

@@ -39,6 +39,7 @@ func (f *workerFlags) declare(flags *pflag.FlagSet) {
 
 func workerCommand(c *cli) *cobra.Command {
 	var f workerFlags
+	var listen string
 	cmd := &cobra.Command{
 		Use:   "worker --queue URL",
 		Short: "Store and anchor the segments that arrive in a queue",
@@ -49,6 +50,13 @@ The worker waits out an outage of the store, the key, an authority or the queue.
 SIGTERM finishes the batch. Any number of workers can share a queue and an archive.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if listen != "" && !f.options.Once {
+				stop, err := c.serveProbes(cmd.Context(), listen, &f)
+				if err != nil {
+					return err
+				}
+				defer stop()
+			}
 			work, err := f.open(cmd.Context(), c)
 			if err != nil {
 				return err
@@ -63,6 +71,7 @@ SIGTERM finishes the batch. Any number of workers can share a queue and an archi
 	}
 	f.declare(cmd.Flags())
 	cmd.Flags().BoolVar(&f.options.Once, "once", false, "drain the queue and exit; an outage is then exit code 3")
+	cmd.Flags().StringVar(&listen, "listen", "", "an `address` for /healthz, /readyz and /metrics; not used with --once")
 	return cmd
 }
 

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/holdfast-audit/holdfast/internal/server"
+	"github.com/holdfast-audit/holdfast/internal/server/intake"
+	"github.com/holdfast-audit/holdfast/internal/server/metrics"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+func init() { commands = append(commands, serveCommand) }
+
+// The pause before a server starts its worker again grows, since each start has a
+// new budget of requests to the authorities.
+const (
+	firstRestart = 2 * time.Second
+	lastRestart  = 5 * time.Minute
+)
+
+func serveCommand(c *cli) *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve [--listen ADDR] [--queue URL | --read-only]",
+		Short: "Take segments and events over HTTP, and show the archive's verdict on a page",
+		Long: `Take segments and events over HTTP, verify the archive continuously, and give the
+verdict on a page and through a JSON API. A 2xx means that a body is durable.
+
+Without --queue, serve has its own inbox and worker, and is a whole installation.
+With --queue it needs no key, and with --store none as well it only takes in.
+
+Any address but loopback needs HOLDFAST_WRITE_TOKEN and HOLDFAST_READ_TOKEN.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.serve(cmd.Context(), &f) },
+	}
+	f.declare(cmd.Flags())
+	return cmd
+}
+
+func (c *cli) serve(ctx context.Context, f *serveFlags) error {
+	ownWorker := f.queue.url == "" && !f.readOnly
+	if ownWorker {
+		f.queue.url = cmp.Or(f.inbox, c.besideConfig(defaultInbox))
+	}
+	config, err := f.serverConfig(ctx, c, ownWorker)
+	if err != nil {
+		return err
+	}
+	if !f.readOnly {
+		sender, err := f.queue.openSender(ctx, c)
+		if err != nil {
+			return err
+		}
+		defer sender.Close() // each message has been confirmed by then
+		config.Intake = intake.New(sender, f.options.Rules)
+	}
+	listening, err := server.Listen(config)
+	if err != nil {
+		return usageError{err}
+	}
+	c.log.Info("listening", "url", listening.URL)
+
+	// The worker stops after the intake, so that it can commit the last bodies.
+	serving, stopServing := context.WithCancel(ctx)
+	defer stopServing()
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	var parts sync.WaitGroup
+	var workErr error
+	if config.Monitor != nil {
+		parts.Go(func() { config.Monitor.Run(serving) })
+	}
+	if ownWorker {
+		f.reportTo(config.Metrics, config.Monitor.Notify)
+		parts.Go(func() {
+			workErr = c.keepWorking(working, &f.workerFlags, config.Metrics)
+			stopServing()
+		})
+	}
+	err = listening.Serve(serving)
+	stopServing()
+	stopWorking()
+	parts.Wait()
+	return cmp.Or(err, workErr)
+}
+
+// serverConfig has all but the intake, whose inbox must not be made before the rest is accepted.
+func (f *serveFlags) serverConfig(ctx context.Context, c *cli, ownWorker bool) (config server.Config, err error) {
+	config = f.server
+	config.Log = c.log
+	if config.WriteToken, err = readToken(f.writeTokenFile, "HOLDFAST_WRITE_TOKEN"); err != nil {
+		return config, err
+	}
+	if config.ReadToken, err = readToken(f.readTokenFile, "HOLDFAST_READ_TOKEN"); err != nil {
+		return config, err
+	}
+	var sources metrics.Sources
+	if !f.readOnly {
+		sources.Backlog = backlogOf(f.queue)
+	}
+	if f.store != none || ownWorker || f.readOnly {
+		if config.Monitor, err = f.newMonitor(ctx, c); err != nil {
+			return config, err
+		}
+		sources.Status = config.Monitor.Status
+	}
+	if config.Metrics = metrics.New(sources); ownWorker {
+		err = f.checkInbox(ctx, c)
+	}
+	return config, err
+}
+
+// checkInbox keeps the server's own files from being taken for messages.
+func (f *serveFlags) checkInbox(ctx context.Context, c *cli) error {
+	inbox := placeOf(ctx, f.queue.url)
+	for _, file := range []string{f.writeTokenFile, f.readTokenFile, f.server.CertFile, f.server.KeyFile, f.accept, f.cacheDir()} {
+		if inbox.contains(placeOf(ctx, file)) {
+			return usagef("the inbox %s contains %s, which the worker would quarantine and remove; give the inbox a place of its own", inbox, file)
+		}
+	}
+	state, err := f.openState(ctx)
+	if err != nil {
+		return err
+	}
+	return f.queue.checkApart(ctx, c, &f.writerFlags, state)
+}
+
+// keepWorking starts a worker again whenever it fails, unless its settings are
+// wrong from the start. A ledger that a worker refuses is what the page is for,
+// and the inbox keeps what comes meanwhile.
+func (c *cli) keepWorking(ctx context.Context, f *workerFlags, m *metrics.Metrics) error {
+	for first, pause := true, firstRestart; ; first, pause = false, min(2*pause, lastRestart) {
+		began := time.Now()
+		work, err := f.open(ctx, c)
+		switch {
+		case err == nil:
+			if _, err = work(ctx); ctx.Err() != nil {
+				return err
+			}
+		case errors.Is(err, context.Canceled):
+			return nil
+		case first && c.exitCode(err) == exitUsage:
+			return err
+		}
+		if m.WorkerDown(); time.Since(began) > lastRestart {
+			pause = firstRestart
+		}
+		c.log.Error("the worker has stopped, and will be started again", "in", pause, "error", err)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+}
+
+// reportTo makes a worker tell the metrics how it does, and changed when its totals move.
+func (f *workerFlags) reportTo(m *metrics.Metrics, changed func()) {
+	m.WorkerDown()
+	f.tsa.pool.Observe = m.ObserveStamp
+	f.options.Observe = func(w pipeline.Worked) {
+		m.ObserveWork(w)
+		changed()
+	}
+}

@@ -1,0 +1,128 @@
+package server
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/server/monitor"
+	"github.com/holdfast-audit/holdfast/internal/server/page"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+func (s *service) apiRoutes() []route {
+	return []route{
+		{"GET /v1/verdict", reader, s.verdict},
+		{"POST /v1/verify", reader, s.verifyAll},
+		{"GET /v1/findings", reader, listing(defaultLimit, s.findings)},
+		{"GET /v1/chains", reader, listing(defaultLimit, s.chains)},
+		{"GET /v1/runs", reader, listing(defaultLimit, s.runs)},
+		{"GET /v1/records", reader, listing(defaultLimit, s.records)},
+		{"GET /v1/proof", reader, listing(defaultLimit, s.proof)},
+		{"POST /v1/check", reader, func(w http.ResponseWriter, r *http.Request) error {
+			checked, err := s.check(w, r)
+			if err != nil {
+				return err
+			}
+			return replyJSON(w, http.StatusOK, checked)
+		}},
+	}
+}
+
+// standing is the report of `verify --json` with its age, in a size that does
+// not grow with the archive. Its own fields hide the report's of the same name.
+type standing struct {
+	*verify.Report
+	Verdict    verify.Verdict `json:"verdict"`
+	Summary    string         `json:"summary"`
+	AgeSeconds int64          `json:"ageSeconds"`
+	ReadSince  time.Time      `json:"readSince,omitzero"`
+	Stale      bool           `json:"stale"`
+	Rereading  bool           `json:"rereading"`
+	Trouble    string         `json:"trouble,omitempty"`
+	ChainList  struct{}       `json:"chainList,omitzero"`
+}
+
+func (s *service) standing() standing {
+	now := s.Monitor.Status()
+	v := standing{
+		Verdict: now.Verdict, Summary: page.Summary(now), AgeSeconds: int64(now.Age.Seconds()),
+		ReadSince: now.ReadSince, Stale: now.Stale, Rereading: now.Rereading, Trouble: s.trouble(),
+	}
+	if now.Last != nil {
+		v.Report = new(*now.Last.Report)
+		v.Outcome = firstOf(v.Outcome)
+	}
+	return v
+}
+
+// firstOf cuts an outcome's lists short. /v1/findings has them whole.
+func firstOf(o verify.Outcome) verify.Outcome {
+	first := page.Window{Limit: defaultLimit}
+	return verify.Outcome{Verdict: o.Verdict, Findings: page.Cut(o.Findings, first), Unchecked: page.Cut(o.Unchecked, first), Notes: page.Cut(o.Notes, first)}
+}
+
+func (s *service) verdict(w http.ResponseWriter, _ *http.Request) error {
+	return replyJSON(w, http.StatusOK, s.standing())
+}
+
+func (s *service) verifyAll(w http.ResponseWriter, _ *http.Request) error {
+	s.Monitor.VerifyAll()
+	return replyJSON(w, http.StatusAccepted, s.standing())
+}
+
+// A list is a part of one. Unless its verdict is valid, items may be missing.
+type list[T any] struct {
+	Verdict verify.Verdict `json:"verdict"`
+	Total   int            `json:"total"`
+	Offset  int            `json:"offset"`
+	Items   []T            `json:"items"`
+}
+
+func listOf[T any](verdict verify.Verdict, all []T, q query) list[T] {
+	return list[T]{verdict, len(all), q.Offset, append([]T{}, page.Cut(all, q.Window)...)}
+}
+
+// checked returns the status once there is one: an empty list would read as good news.
+func (s *service) checked() (monitor.Status, error) {
+	now := s.Monitor.Status()
+	if now.Last == nil {
+		return now, refusal{http.StatusServiceUnavailable, "checking", "the first verification has not ended"}
+	}
+	return now, nil
+}
+
+func (s *service) findings(w http.ResponseWriter, _ *http.Request, q query) error {
+	now, err := s.checked()
+	if err != nil {
+		return err
+	}
+	return replyJSON(w, http.StatusOK, listOf(now.Verdict, page.ListFindings(&now.Last.Outcome), q))
+}
+
+func (s *service) chains(w http.ResponseWriter, _ *http.Request, q query) error {
+	now, err := s.checked()
+	if err != nil {
+		return err
+	}
+	lanes := q.Lanes(now.Last)
+	chains := list[page.Chain]{now.Verdict, len(lanes), q.Offset, []page.Chain{}}
+	for _, lane := range page.Cut(lanes, q.Window) {
+		chains.Items = append(chains.Items, page.Describe(lane))
+	}
+	return replyJSON(w, http.StatusOK, chains)
+}
+
+func (s *service) runs(w http.ResponseWriter, r *http.Request, q query) error {
+	all, err := s.Monitor.Runs(r.Context())
+	if err != nil {
+		return err
+	}
+	found := q.Runs(all)
+	return replyJSON(w, http.StatusOK, struct {
+		// Whole is no verdict, since the search reads from a cache.
+		Whole  bool          `json:"whole"`
+		Total  int           `json:"total"`
+		Offset int           `json:"offset"`
+		Items  []*verify.Run `json:"items"`
+	}{all.Verdict == verify.Valid, len(found), q.Offset, page.Cut(found, q.Window)})
+}

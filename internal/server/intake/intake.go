@@ -1,0 +1,126 @@
+// Package intake checks posted bodies, and makes them durable in a queue.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/chain/eventlog"
+	"github.com/holdfast-audit/holdfast/internal/input"
+	"github.com/holdfast-audit/holdfast/internal/server/upload"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+const (
+	// A body of up to smallBody takes little memory to check, whatever is in it.
+	// A larger one can take a few times the largest record, and so goes alone.
+	smallBody = 2 << 20
+	maxSmall  = 4
+	// maxWait leaves time to answer before the agent gives up, after ten seconds.
+	maxWait = 5 * time.Second
+)
+
+// Queue is what an intake needs of a sender.
+type Queue interface {
+	Send(context.Context, *io.SectionReader) error
+}
+
+// Intake is safe for concurrent use.
+type Intake struct {
+	rules        pipeline.Rules
+	gate         *pipeline.Gate
+	small, large *upload.Lane
+	sender
+}
+
+// New returns an intake that applies the rules before anything reaches the queue.
+func New(to Queue, rules pipeline.Rules) *Intake {
+	return &Intake{
+		rules: rules, gate: rules.NewGate(), sender: sender{queue: to, slots: make(chan struct{}, sendsAtOnce)},
+		small: upload.NewLane(min(runtime.GOMAXPROCS(0), maxSmall), maxWait), large: upload.NewLane(1, maxWait),
+	}
+}
+
+// Accepted counts what a body had.
+type Accepted struct {
+	Segments int   `json:"segments"`
+	Records  int64 `json:"records"`
+	// Torn counts the pieces of an event log that were kept as raw text.
+	Torn int64 `json:"torn,omitempty"`
+}
+
+// Take checks all of a body, and only then queues its bundles. Without an error
+// they are durable. With events set, unchained events are chained first, as a
+// pure function of the body, so that a repeated request gives duplicates.
+func (in *Intake) Take(ctx context.Context, body *upload.Body, events bool) (Accepted, error) {
+	p := &parcel{text: body.NewBuffer()}
+	defer p.text.Close()
+	err := upload.ErrTooLarge
+	if body.Size() <= smallBody {
+		err = in.small.Do(ctx, func() error { return in.check(ctx, p, body, events, min(smallBody, body.Limit)) })
+	}
+	if errors.Is(err, upload.ErrTooLarge) {
+		p.text.Close()
+		*p = parcel{text: p.text}
+		err = in.large.Do(ctx, func() error { return in.check(ctx, p, body, events, body.Limit) })
+	}
+	if err != nil {
+		return Accepted{}, err
+	}
+	return p.Accepted, in.send(ctx, p)
+}
+
+// check fills a parcel, and stops at the first fault.
+func (in *Intake) check(ctx context.Context, p *parcel, body *upload.Body, events bool, limit int64) error {
+	text, err := body.Text(limit)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	var torn atomic.Int64
+	source := input.Source{Options: in.gate.Options(chain.Options{Text: true})}
+	if events {
+		source.Events = func(input.File) eventlog.Options {
+			return eventlog.Options{DigestFields: in.rules.DigestFields, Final: true, Torn: func(int) { torn.Add(1) }}
+		}
+	}
+	for item := range source.Message(ctx, text) {
+		err := item.Err
+		if err == nil {
+			err = in.admit(p, item.Segment, limit)
+		}
+		if item.Segment.Close(); err != nil {
+			return explain(err, events)
+		}
+	}
+	p.Torn = torn.Load()
+	return nil
+}
+
+func (in *Intake) admit(p *parcel, s *chain.Segment, limit int64) error {
+	if p.text.Size()+s.Size > limit {
+		return fmt.Errorf("%w once it is written as canonical bundles", upload.TooLarge(limit))
+	}
+	if err := in.gate.Admit(s); err != nil {
+		return err
+	}
+	return p.add(s)
+}
+
+// explain hints at the likely mistake behind a body of the wrong kind.
+func explain(err error, events bool) error {
+	invalid, ok := errors.AsType[*chain.Error](err)
+	switch {
+	case !ok || invalid.Code != chain.NotBundle:
+		return err
+	case events:
+		return fmt.Errorf("expected a JSON array of events, of which the first has a time or a kind: %w", err)
+	}
+	return fmt.Errorf("%w (unchained events go to /v1/events)", err)
+}

@@ -1,0 +1,94 @@
+// Package metrics tells Prometheus and a supervisor how a worker or a server is doing.
+package metrics
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/holdfast-audit/holdfast/internal/server/monitor"
+	"github.com/holdfast-audit/holdfast/pipeline"
+)
+
+// Sources are what is asked at each scrape. Any may be nil.
+type Sources struct {
+	Status func() monitor.Status
+	// Backlog counts a queue's messages, or returns a negative number. It is asked sparingly.
+	Backlog func(context.Context) (int64, error)
+}
+
+// Metrics gathers the figures of one process. None names a record, a run or an agent.
+type Metrics struct {
+	sources    Sources
+	registry   *prometheus.Registry
+	tsaTime    *prometheus.HistogramVec
+	tsaErrors  *prometheus.CounterVec
+	intake     *prometheus.CounterVec
+	worked     atomic.Pointer[pipeline.Worked]
+	hasWorker  atomic.Bool
+	workerUp   atomic.Bool
+	backlogMu  sync.Mutex
+	backlog    int64
+	backlogAt  time.Time
+	kindsFound sync.Map
+}
+
+// New returns metrics with a registry of their own.
+func New(sources Sources) *Metrics {
+	m := &Metrics{
+		sources: sources, registry: prometheus.NewRegistry(),
+		tsaTime: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "holdfast_tsa_request_duration_seconds", Help: "Time taken by requests to a timestamp authority.",
+			Buckets: []float64{.01, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
+		}, []string{"authority"}),
+		tsaErrors: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "holdfast_tsa_errors_total", Help: "Requests to a timestamp authority that failed.",
+		}, []string{"authority"}),
+		intake: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "holdfast_intake_requests_total", Help: "Answers to posted bodies.",
+		}, []string{"route", "code"}),
+	}
+	m.registry.MustRegister(m.tsaTime, m.tsaErrors, m.intake, gauges{m},
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// ObserveStamp suits [tsa.PoolOptions.Observe].
+func (m *Metrics) ObserveStamp(authority string, took time.Duration, err error) {
+	m.tsaTime.WithLabelValues(authority).Observe(took.Seconds())
+	if failures := m.tsaErrors.WithLabelValues(authority); err != nil {
+		failures.Inc()
+	}
+}
+
+// ObserveWork suits [pipeline.WorkOptions.Observe].
+func (m *Metrics) ObserveWork(w pipeline.Worked) {
+	m.worked.Store(&w)
+	m.workerUp.Store(true)
+}
+
+// WorkerDown says that the process has a worker, and that it is not at work.
+func (m *Metrics) WorkerDown() {
+	m.workerUp.Store(false)
+	m.hasWorker.Store(true)
+}
+
+// WorkerIsDown reports whether the process has a worker that lacks the ledger or the queue.
+func (m *Metrics) WorkerIsDown() bool { return m.hasWorker.Load() && !m.workerUp.Load() }
+
+// ObserveIntake counts the answer to a posted body.
+func (m *Metrics) ObserveIntake(route string, code int) {
+	m.intake.WithLabelValues(route, strconv.Itoa(code)).Inc()
+}
+
+// Handler serves the figures to Prometheus.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+}

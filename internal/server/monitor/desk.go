@@ -1,0 +1,149 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// ErrBusy means that a question waited too long for those before it.
+var ErrBusy = errors.New("the archive is still being read for other requests")
+
+const (
+	maxWait = 20 * time.Second
+	// maxSearch ends a search for runs that the store has left hanging.
+	maxSearch = time.Hour
+)
+
+// The desk answers questions one at a time, from a view that it keeps. It is not
+// the verifier's, so neither waits for the other.
+type desk struct {
+	// turn holds the view, or nil for none yet, while no question has it.
+	turn     chan *verify.Archive
+	outdated atomic.Bool
+	search   singleflight.Group
+	runs     atomic.Pointer[runIndex]
+}
+
+type runIndex struct {
+	*verify.RunList
+	view *view
+	head anchor.Head
+}
+
+func (d *desk) init() {
+	d.turn = make(chan *verify.Archive, 1)
+	d.turn <- nil
+}
+
+// renew makes the next question start afresh, with the current trust.
+func (d *desk) renew() { d.outdated.Store(true) }
+
+// ask gives a question the view, and acts on any damage that it comes across.
+func (m *Monitor) ask(ctx context.Context, question func(*verify.Archive) (*verify.Outcome, error)) (err error) {
+	var a *verify.Archive
+	select {
+	case a = <-m.desk.turn:
+	case <-time.After(maxWait):
+		return ErrBusy
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { m.desk.turn <- a }()
+	if m.desk.outdated.Swap(false) || a == nil {
+		if a, err = m.config.Open(); err != nil {
+			return err
+		}
+	}
+	out, err := question(a)
+	damage := func(f verify.Finding) bool {
+		return f.Accepted == "" && (f.Kind == verify.KindDamagedObject || f.Kind == verify.KindMissingObject)
+	}
+	if out != nil && slices.ContainsFunc(out.Findings, damage) && m.Status().Verdict == verify.Valid {
+		m.distrust()
+	}
+	return err
+}
+
+// Runs returns every run, oldest first. The list is shared, and is made again
+// only when the ledger has grown. If that takes long the error is [ErrBusy],
+// and the work goes on.
+func (m *Monitor) Runs(ctx context.Context) (*verify.RunList, error) {
+	want := runIndex{}
+	if last := m.last.Load(); last.Timeline != nil && last.Head != nil {
+		want.view, want.head = last.view, *last.Head
+	}
+	if have := m.desk.runs.Load(); have != nil && want.view != nil && have.view == want.view && have.head == want.head {
+		return have.RunList, nil
+	}
+	found := m.desk.search.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxSearch)
+		defer cancel()
+		err := m.ask(ctx, func(a *verify.Archive) (_ *verify.Outcome, err error) {
+			want.RunList, err = a.Runs(ctx, verify.RunFilter{Cache: m.config.Cache})
+			return &want.Outcome, err
+		})
+		if err == nil && want.Verdict != verify.Incomplete {
+			m.desk.runs.Store(&want)
+		}
+		return want.RunList, err
+	})
+	select {
+	case result := <-found:
+		return result.Val.(*verify.RunList), result.Err
+	case <-time.After(maxWait):
+		return nil, ErrBusy
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Records writes a run's records to w, one a line, as [verify.Archive.Export] does.
+func (m *Monitor) Records(ctx context.Context, w io.Writer, run, chain string) (r *verify.Exported, err error) {
+	err = m.ask(ctx, func(a *verify.Archive) (_ *verify.Outcome, err error) {
+		r, err = a.Export(ctx, w, verify.Selection{Run: run, Chain: chain}, verify.Records)
+		return &r.Outcome, err
+	})
+	return r, err
+}
+
+// Prove is [verify.Archive.Prove].
+func (m *Monitor) Prove(ctx context.Context, run, chain string) (proof []byte, r *verify.ProofReport, err error) {
+	err = m.ask(ctx, func(a *verify.Archive) (_ *verify.Outcome, err error) {
+		if proof, r, err = a.Prove(ctx, run, chain); err != nil {
+			return nil, err
+		}
+		return &r.Outcome, nil
+	})
+	return proof, r, err
+}
+
+// Proof is [verify.Archive.Proof].
+func (m *Monitor) Proof(ctx context.Context, file io.Reader) (r *verify.ProofReport, err error) {
+	err = m.ask(ctx, func(a *verify.Archive) (_ *verify.Outcome, err error) {
+		if r, err = a.Proof(ctx, file, m.options()); err != nil {
+			return nil, err
+		}
+		return &r.Outcome, nil
+	})
+	return r, err
+}
+
+// Copy is [verify.Archive.Copy].
+func (m *Monitor) Copy(ctx context.Context, file io.Reader) (r *verify.CopyReport, err error) {
+	err = m.ask(ctx, func(a *verify.Archive) (_ *verify.Outcome, err error) {
+		if r, err = a.Copy(ctx, file, m.options()); err != nil {
+			return nil, err
+		}
+		return &r.Outcome, nil
+	})
+	return r, err
+}

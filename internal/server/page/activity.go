@@ -1,0 +1,67 @@
+package page
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+const (
+	columns      = 60
+	columnHeight = 52.0
+)
+
+// activity shows all the chains at once, as the number that were active at each time.
+type activity struct {
+	Axis    axis
+	Ticks   []tick
+	Columns []column
+	Peak    int
+}
+
+type column struct {
+	X, Width    percent
+	Y, Height   float64
+	Failing     bool
+	Title, Link string
+}
+
+func newActivity(lanes []*verify.Lane, a axis, w Window) *activity {
+	index := func(t time.Time) int { return min(int(a.at(t)*columns/100), columns-1) }
+	// Each holds the change from the column before.
+	var active, failing [columns + 1]int
+	for _, l := range lanes {
+		anchored := l.Stretches[0].Anchored
+		first, last := index(cmp.Or(l.From, anchored)), index(cmp.Or(l.To, anchored))
+		active[first]++
+		active[last+1]--
+		if l.Failing() {
+			failing[first]++
+			failing[last+1]--
+		}
+	}
+	all := &activity{Axis: a, Ticks: a.ticks()}
+	for i := range columns {
+		active[i+1], failing[i+1] = active[i+1]+active[i], failing[i+1]+failing[i]
+		all.Peak = max(all.Peak, active[i])
+	}
+	step := a.to.Sub(a.from) / columns
+	for i, n := range active[:columns] {
+		if n == 0 {
+			continue
+		}
+		from := a.from.Add(time.Duration(i) * step).UTC()
+		c := column{X: percent(100.0 * float64(i) / columns), Width: 80.0 / columns, Failing: failing[i] > 0}
+		c.Height = float64(int(3 + (columnHeight-3)*float64(n)/float64(all.Peak)))
+		c.Y, c.Title = columnHeight-c.Height, count(n, "chain", "chains")+" from "+moment(from)
+		if c.Failing {
+			c.Title += ", " + number(failing[i]) + " with findings"
+		}
+		if w.Query != nil {
+			c.Link = link(w.Query, "since", from.Format(time.RFC3339), "until", from.Add(step+time.Second).Format(time.RFC3339))
+		}
+		all.Columns = append(all.Columns, c)
+	}
+	return all
+}

@@ -1,0 +1,153 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/server/monitor"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// A chart is the picture of some chains. Its size depends on the number of
+// lanes shown, and not on the archive.
+type chart struct {
+	Axis  axis
+	Ticks []tick
+	Lanes []lane
+	// Activity is nil if every chain has a lane.
+	Activity *activity
+	// Linked is false in a report, which has nowhere to link to.
+	Linked bool
+}
+
+type lane struct {
+	Chain
+	// State is in plain words, and Tone is "good", "bad", "warn" or "plain".
+	State, Tone string
+	Bars, Held  []bar
+	Signs       []sign
+	// Life runs from the first record to the last anchor.
+	Life bar
+	Kept bool
+}
+
+type bar struct {
+	From, To percent
+	Class    string
+}
+
+type sign struct {
+	X            percent
+	Shape, Class string
+	Title        string
+}
+
+// grain is how close things may be drawn before they are merged.
+const grain percent = 1.25
+
+func newChart(s monitor.Status, lanes []*verify.Lane, f monitor.Filter, w Window) *chart {
+	shown := Cut(lanes, w)
+	c := &chart{Axis: axisOf(shown, f, s.Now), Linked: w.Query != nil}
+	c.Ticks = c.Axis.ticks()
+	for _, l := range shown {
+		c.Lanes = append(c.Lanes, c.draw(l, s.Verdict))
+	}
+	if len(lanes) > len(shown) {
+		c.Activity = newActivity(lanes, axisOf(lanes, f, s.Now), w)
+	}
+	return c
+}
+
+func (c *chart) draw(l *verify.Lane, v verify.Verdict) lane {
+	d := lane{Chain: Describe(l)}
+	d.State, d.Tone = stateOf(&d.Chain, v)
+	d.Life = bar{From: c.Axis.at(cmp.Or(l.From, d.FirstAnchor)), To: c.Axis.at(later(l.To, d.LastAnchor))}
+	taken := map[sign]bool{}
+	put := func(at time.Time, shape, class, title string) {
+		x := c.Axis.at(at)
+		if cell := (sign{X: percent(int(x / grain)), Shape: shape, Class: class}); c.Axis.has(at) && !taken[cell] {
+			taken[cell], d.Signs = true, append(d.Signs, sign{x, shape, class, title + ", " + moment(at)})
+		}
+	}
+	for _, s := range l.Stretches {
+		from, to := s.Times()
+		b := bar{c.Axis.at(cmp.Or(from, s.Anchored)), c.Axis.at(cmp.Or(to, s.Anchored)), classOf(s.Custody)}
+		if d.Bars = append(d.Bars, b); len(s.Holds) > 0 {
+			d.Held = append(d.Held, bar{From: b.From, To: b.To})
+		}
+		if put(s.Anchored, "anchor", "", "Anchored"); len(s.Holds) == 0 {
+			put(s.Expires, "expiry", "", "Retention ends")
+		}
+		d.Kept = d.Kept || !s.Expired
+	}
+	d.Bars, d.Held = merge(d.Bars), merge(d.Held)
+	for _, m := range l.Marks {
+		class := "warn"
+		if m.Fails {
+			class = "bad"
+		}
+		// A mark is drawn at the edge rather than not at all.
+		at := earlier(later(cmp.Or(m.At, l.From, d.FirstAnchor), c.Axis.from), c.Axis.to)
+		put(at, string(m.Kind), class, fmt.Sprintf("A %s at record %d", m.Kind, m.Seq))
+	}
+	return d
+}
+
+func classOf(c *verify.Custody) string {
+	switch {
+	case c.Fault != "":
+		return "faulty"
+	case c.Expired:
+		return "expired"
+	case !c.Read || c.Anchored.IsZero():
+		return "unread"
+	}
+	return "read"
+}
+
+// merge joins the bars of a class that touch. Faulty ones come last, and so on top.
+func merge(bars []bar) (merged []bar) {
+	slices.SortFunc(bars, func(a, b bar) int { return cmp.Or(cmp.Compare(b.Class, a.Class), cmp.Compare(a.From, b.From)) })
+	slices.SortStableFunc(bars, func(a, b bar) int { return cmp.Compare(a.onTop(), b.onTop()) })
+	for _, b := range bars {
+		if n := len(merged) - 1; n >= 0 && merged[n].Class == b.Class && b.From <= merged[n].To+grain {
+			merged[n].To = max(merged[n].To, b.To)
+		} else {
+			merged = append(merged, b)
+		}
+	}
+	return merged
+}
+
+func (b bar) onTop() int {
+	if b.Class == "faulty" {
+		return 1
+	}
+	return 0
+}
+
+// stateOf calls a chain intact only under a valid verdict: a finding about the
+// ledger may concern any chain.
+func stateOf(c *Chain, v verify.Verdict) (state, tone string) {
+	words := map[verify.Kind]string{verify.KindGap: "Records missing", verify.KindFork: "Two histories"}
+	failing := slices.IndexFunc(c.Marks, func(m verify.Mark) bool { return m.Fails })
+	switch {
+	case failing >= 0:
+		return words[c.Marks[failing].Kind], "bad"
+	case c.Fault == verify.KindDamagedObject:
+		return "In a damaged batch", "bad"
+	case c.Fault != "":
+		return "Batch has a finding", "bad"
+	case len(c.Marks) > 0:
+		return "Has a " + string(c.Marks[0].Kind), "warn"
+	case c.Unread > 0:
+		return "Not checked", "warn"
+	case c.Expired == c.Anchors:
+		return "Expired", "plain"
+	case v == verify.Valid:
+		return "Intact", "good"
+	}
+	return "No finding", "plain"
+}

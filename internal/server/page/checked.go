@@ -1,0 +1,58 @@
+package page
+
+import (
+	"time"
+
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// Checked is the verdict on an uploaded file. It has the report of its kind.
+type Checked struct {
+	Kind    string              `json:"kind"`
+	Verdict verify.Verdict      `json:"verdict"`
+	Summary string              `json:"summary"`
+	Proof   *verify.ProofReport `json:"proof,omitempty"`
+	Bundle  *verify.CopyReport  `json:"bundle,omitempty"`
+
+	outcome *verify.Outcome
+}
+
+// CheckedProof words the verdict on a proof.
+func CheckedProof(r *verify.ProofReport) *Checked {
+	var anchored time.Time
+	for _, a := range r.Anchors {
+		anchored = later(anchored, a.Time)
+	}
+	valid := "This receipt holds: its bundles had been anchored by " + moment(anchored) + "."
+	if r.Records > 0 {
+		valid = "This proof holds: the " + count(r.Records, "record", "records") + " of run " + names([]string{r.Run}) + " had been anchored by " + moment(anchored) + "."
+	}
+	c := newChecked("proof", &r.Outcome, valid)
+	c.Proof = r
+	return c
+}
+
+// CheckedBundle words the verdict on a copy of some bundles.
+func CheckedBundle(r *verify.CopyReport) *Checked {
+	c := newChecked("bundle", &r.Outcome, "This copy matches the archive: its "+count(r.Records, "record", "records")+" had been anchored by "+moment(r.Anchored)+".")
+	c.Bundle = r
+	return c
+}
+
+func newChecked(kind string, o *verify.Outcome, valid string) *Checked {
+	c := &Checked{Kind: kind, Verdict: o.Verdict, Summary: valid, outcome: o}
+	switch {
+	case o.Verdict == verify.Failed:
+		c.Summary = "This file fails verification: " + cause(o.Findings) + "."
+	case o.Verdict == verify.Incomplete:
+		c.Summary = "This file could not be fully checked: " + cause(o.Unchecked) + "."
+	case len(o.Findings)+len(o.Unchecked) > 0:
+		c.Summary = "This file passes, apart from known findings that were accepted."
+	}
+	return c
+}
+
+// View is the part of the upload page that gives the verdict.
+func (c *Checked) View() View {
+	return View{"checked", map[string]any{"Verdict": c.Verdict, "Summary": c.Summary, "Findings": newFindings(c.outcome, RowsShown)}}
+}

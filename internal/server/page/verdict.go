@@ -1,0 +1,175 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/server/monitor"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+type verdict struct {
+	monitor.Status
+	Summary string
+	Basis   []fact
+	// Live is set on the service's page, where Trouble is about the service itself.
+	Live    bool
+	Trouble string
+	// Version changes when the findings or the picture may have.
+	Version string
+}
+
+// A fact is one thing that a verdict rests on. A weak one limits what it proves.
+type fact struct {
+	Name, Text string
+	Weak       bool
+}
+
+func newVerdict(s monitor.Status) *verdict {
+	v := &verdict{Status: s, Summary: Summary(s), Version: string(s.Verdict)}
+	if t := s.Last; t != nil {
+		v.Version = fmt.Sprint(s.Verdict, t.Head, len(t.Findings), len(t.Unchecked), len(t.Notes), s.ReadSince.UnixMilli())
+		if t.Head != nil {
+			v.Basis = basisOf(s)
+		}
+	}
+	return v
+}
+
+// Summary is the verdict in one plain sentence.
+func Summary(s monitor.Status) string {
+	t := s.Last
+	switch {
+	case t == nil:
+		return "The archive is being checked, and nothing is known yet."
+	case s.Verdict == monitor.Checking:
+		return "The store has changed since it was verified, so everything is being checked again."
+	case s.Verdict == verify.Failed:
+		return "This archive fails verification: " + cause(t.Findings) + "."
+	case s.Stale:
+		return "The checks are overdue, so it is not known whether the archive is still intact."
+	case s.Verdict == verify.Incomplete:
+		return "The archive could not be fully checked: " + cause(t.Unchecked) + "."
+	}
+	records := "All " + number(t.Records) + " records are exactly as they were when they were anchored"
+	switch {
+	case len(t.Findings)+len(t.Unchecked) > 0:
+		return "The archive is intact, apart from " + count(len(t.Findings)+len(t.Unchecked), "known finding that was accepted.", "known findings that were accepted.")
+	case t.Records == 0:
+		return "The archive is intact, and holds no records yet."
+	case t.Packs.Read+t.Packs.Expired < t.Packs.Total:
+		return "The archive's anchors are intact, but this check did not read all of its records."
+	case t.Packs.Expired > 0:
+		records = "Every record that must still be kept is exactly as it was when it was anchored"
+	case t.Records == 1:
+		records = "The one record is exactly as it was when it was anchored"
+	}
+	if slices.ContainsFunc(t.Notes, func(f verify.Finding) bool { return f.Kind == verify.KindGap }) {
+		records += ", and some others have yet to arrive"
+	}
+	return records + "."
+}
+
+// cause words the findings that are not accepted.
+func cause(list []verify.Finding) string {
+	var kinds []verify.Kind
+	for _, f := range list {
+		if f.Accepted == "" && !slices.Contains(kinds, f.Kind) {
+			kinds = append(kinds, f.Kind)
+		}
+	}
+	switch len(kinds) {
+	case 0:
+		return "see the findings"
+	case 1:
+		return titleOf(kinds[0])
+	case 2:
+		return titleOf(kinds[0]) + ", and " + titleOf(kinds[1])
+	}
+	return titleOf(kinds[0]) + ", and there are " + number(len(kinds)-1) + " other kinds of finding"
+}
+
+func basisOf(s monitor.Status) []fact {
+	t := s.Last
+	read := fact{Name: "Records", Weak: t.Packs.Read+t.Packs.Expired < t.Packs.Total}
+	read.Text = fmt.Sprintf("%s in %s. %s of %s read and held against the hashes that were anchored.", count(t.Records, "record", "records"),
+		count(t.Chains, "chain", "chains"), number(t.Packs.Read), count(t.Packs.Total, "batch", "batches"))
+	if t.Packs.Expired > 0 {
+		read.Text += " " + count(t.Packs.Expired, "batch has", "batches have") + " expired."
+	}
+	stamps := fact{"Timestamps", "Outside authorities vouch for the time of each entry.", false}
+	if t.NewestAnchor.IsZero() {
+		stamps = fact{"Timestamps", "No trusted timestamp was found.", true}
+	} else if !t.Independent {
+		stamps = fact{"Timestamps", "Not independent: a trial authority was used, and whoever holds its key can forge any date.", true}
+	}
+	tail := fact{"Removed entries", "There was no earlier check to compare with, so a removal of the newest entries would not show.", true}
+	if len(t.HeldAgainst) > 0 {
+		var newest int64
+		for _, head := range t.HeldAgainst {
+			newest = max(newest, head.Index)
+		}
+		tail = fact{"Removed entries", "The ledger still has entry " + number(newest) + ", as an earlier check saw it.", false}
+	}
+	if slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Kind == verify.KindCutTail || f.Kind == verify.KindForkedLedger }) {
+		tail = fact{"Removed entries", "The ledger no longer has what an earlier check saw.", true}
+	}
+	facts := []fact{read, {"Signatures", count(t.Entries, "entry", "entries") + " checked against the keys in trust file " + short(t.Trust) + ".", false}, stamps, tail}
+	if !t.NewestAnchor.IsZero() {
+		facts = append(facts, fact{"Newest anchor", moment(t.NewestAnchor) + ". Nothing that came later is protected yet.", false})
+	}
+	if d := t.LongestDelay; d != nil {
+		facts = append(facts, fact{"Longest wait", roughly(max(0, d.Seconds)) + " from a record's own time to its anchor. Until then it could have been changed.", false})
+	}
+	if len(t.Holds) > 0 {
+		facts = append(facts, fact{"Legal holds", names(t.Holds) + ".", false})
+	}
+	return facts
+}
+
+// Ago says how long ago the last check was.
+func (v *verdict) Ago() string {
+	if v.Age < time.Minute {
+		return "less than a minute ago"
+	}
+	return roughly(int64(v.Age.Seconds())) + " ago"
+}
+
+// Finding is one thing that a check has to say, with the list that it is from.
+type Finding struct {
+	verify.Finding
+	// Class is "finding", "unchecked" or "note".
+	Class string `json:"class"`
+}
+
+// ListFindings returns the findings, what was not checked, the accepted ones of
+// both, and the notes, in that order.
+func ListFindings(o *verify.Outcome) []Finding {
+	all := make([]Finding, 0, len(o.Findings)+len(o.Unchecked)+len(o.Notes))
+	add := func(class string, list []verify.Finding, accepted bool) {
+		for _, f := range list {
+			if class == "note" || (f.Accepted != "") == accepted {
+				all = append(all, Finding{f, class})
+			}
+		}
+	}
+	for _, accepted := range []bool{false, true} {
+		add("finding", o.Findings, accepted)
+		add("unchecked", o.Unchecked, accepted)
+	}
+	add("note", o.Notes, false)
+	return all
+}
+
+// findings is the start of an outcome's lists.
+type findings struct {
+	Shown           []Finding
+	Notes           []verify.Finding
+	More, MoreNotes int
+}
+
+func newFindings(o *verify.Outcome, most int) findings {
+	all, first := ListFindings(&verify.Outcome{Findings: o.Findings, Unchecked: o.Unchecked}), Window{Limit: most}
+	return findings{Cut(all, first), Cut(o.Notes, first), max(0, len(all)-most), max(0, len(o.Notes)-most)}
+}

@@ -1,0 +1,174 @@
+// Package server is the HTTP side of holdfast: the intake, the verifier's API
+// and pages, and the probes.
+package server
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/holdfast-audit/holdfast/internal/server/intake"
+	"github.com/holdfast-audit/holdfast/internal/server/metrics"
+	"github.com/holdfast-audit/holdfast/internal/server/monitor"
+	"github.com/holdfast-audit/holdfast/internal/server/upload"
+)
+
+// DefaultMaxBody is the default of [Config.MaxBody].
+const DefaultMaxBody = 256 << 20
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+// Config says what is served. With neither Intake nor Monitor, that is the
+// probes of a worker. Metrics and Log are required.
+type Config struct {
+	Intake  *intake.Intake
+	Monitor *monitor.Monitor
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+
+	// Address is a host and a port. Unless it is on loopback, an Intake needs
+	// WriteToken and a Monitor ReadToken.
+	Address               string
+	WriteToken, ReadToken string
+	// CertFile and KeyFile turn TLS on.
+	CertFile, KeyFile string
+	// MaxBody bounds a request, before and after decompression.
+	MaxBody int64
+}
+
+type service struct {
+	Config
+	room *upload.Room
+	// checks has the uploads whose verdict is asked for, and heavy the answers that are made in memory.
+	checks, heavy *upload.Lane
+	// refusals and faults keep a flood of bad requests from flooding the log.
+	refusals, faults *rate.Limiter
+}
+
+func newService(c Config) *service {
+	c.MaxBody = cmp.Or(c.MaxBody, DefaultMaxBody)
+	return &service{
+		Config: c, room: upload.NewRoom(c.MaxBody), checks: upload.NewLane(1, 10*time.Second), heavy: upload.NewLane(1, 20*time.Second),
+		refusals: rate.NewLimiter(1, 20), faults: rate.NewLimiter(1, 20),
+	}
+}
+
+// A route's handler writes nothing if it returns an error.
+type route struct {
+	pattern string
+	role    role
+	handle  handler
+}
+
+type handler func(http.ResponseWriter, *http.Request) error
+
+func plain(h http.Handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		h.ServeHTTP(w, r)
+		return nil
+	}
+}
+
+// routes are those that openapi.yaml describes.
+func (s *service) routes() []route {
+	routes := []route{
+		{"GET /healthz", anyone, probe(func() error { return nil })},
+		{"GET /readyz", anyone, probe(s.ready)},
+		{"GET /metrics", anyone, plain(s.Metrics.Handler())},
+	}
+	if s.Intake != nil || s.Monitor != nil {
+		routes = append(routes, route{"GET /openapi.yaml", anyone, func(w http.ResponseWriter, _ *http.Request) error {
+			return reply(w, http.StatusOK, "application/yaml", openAPI)
+		}})
+	}
+	if s.Intake != nil {
+		routes = append(routes, route{"POST /v1/segments", writer, s.take(false)}, route{"POST /v1/events", writer, s.take(true)})
+	}
+	if s.Monitor != nil {
+		routes = append(routes, s.apiRoutes()...)
+	}
+	return routes
+}
+
+// handler serves every route behind the guard.
+func (s *service) handler(g *guard) http.Handler {
+	mux := http.NewServeMux()
+	add := func(routes []route, refuse func(http.ResponseWriter, *http.Request, refusal)) {
+		for _, route := range routes {
+			mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+				err := g.admit(w, r, route.role)
+				if err == nil {
+					err = route.handle(w, r)
+				}
+				status := http.StatusAccepted
+				if err != nil {
+					why := s.refusalOf(r, err)
+					status = why.status
+					refuse(w, r, why)
+				}
+				if route.role == writer {
+					s.Metrics.ObserveIntake(r.URL.Path, status)
+				}
+			})
+		}
+	}
+	add(s.routes(), refuseInJSON)
+	if s.Monitor != nil {
+		add(s.pageRoutes(), refuseOnPage)
+	}
+	return mux
+}
+
+func (s *service) take(events bool) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		body, err := s.room.Receive(w, r, s.MaxBody)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		accepted, err := s.Intake.Take(r.Context(), body, events)
+		if err != nil {
+			return err
+		}
+		return replyJSON(w, http.StatusAccepted, accepted)
+	}
+}
+
+func probe(check func() error) handler {
+	return func(w http.ResponseWriter, _ *http.Request) error {
+		status, text := http.StatusOK, "ok"
+		if err := check(); err != nil {
+			status, text = http.StatusServiceUnavailable, err.Error()
+		}
+		return reply(w, status, "text/plain; charset=utf-8", []byte(text+"\n"))
+	}
+}
+
+// ready goes by what traffic needs. A server whose own worker is down still
+// takes bodies safely, and one with a failed verdict must go on showing it.
+func (s *service) ready() error {
+	switch {
+	case s.Intake != nil && s.Intake.Down():
+		return intake.ErrQueue
+	case s.Intake == nil && s.Metrics.WorkerIsDown():
+		return errors.New("the worker has not opened the ledger and the queue")
+	}
+	return nil
+}
+
+// trouble is a sentence about the service itself, or empty.
+func (s *service) trouble() string {
+	switch {
+	case s.Intake != nil && s.Intake.Down():
+		return "New records are being turned away, because the queue is out of reach. The service's log says why."
+	case s.Metrics.WorkerIsDown():
+		return "New records wait in the inbox and are not being anchored, because the worker is not running. The service's log says why."
+	}
+	return ""
+}
