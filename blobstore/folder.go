@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -21,6 +22,7 @@ import (
 type folder struct {
 	dir string // absolute
 
+	known   atomic.Pointer[fs.FileInfo] // the directory as it was last opened
 	sweep   sync.Once
 	durable sync.Map // directories whose own names are known to be on disk
 }
@@ -186,16 +188,13 @@ func (f *folder) within(ctx context.Context, key string, do func(*os.Root) error
 	return f.inRoot(ctx, do)
 }
 
-// inRoot runs do, and turns a missing file or root into ErrNotFound. The root
-// is opened anew each time, since it may come into being at any moment.
+// inRoot runs do, and turns a missing file into ErrNotFound.
 func (f *folder) inRoot(ctx context.Context, do func(*os.Root) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(f.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return ErrNotFound
-	} else if err != nil {
+	root, err := f.openRoot()
+	if err != nil {
 		return err
 	}
 	defer root.Close()

@@ -108,3 +108,25 @@ func TestFolderWithDirectoryAtKey(t *testing.T) {
 	_, err := s.Stat(t.Context(), "key/below/file")
 	require.ErrorIs(t, err, blobstore.ErrNotFound)
 }
+
+func TestAFolderThatVanishesIsAnOutage(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "store")
+	s := open(t, dir)
+	create(t, s, "a/1", "x")
+	requireOutage := func() {
+		t.Helper()
+		for _, err := range append(readErrors(t, s, "a/1"), s.Create(t.Context(), "a/2", body("y"), noLock)) {
+			require.ErrorContains(t, err, "unmounted")
+			require.NotErrorIs(t, err, blobstore.ErrNotFound)
+		}
+	}
+	require.NoError(t, os.Rename(dir, dir+"-away"))
+	requireOutage()
+	require.NoError(t, os.Mkdir(dir, 0o700)) // as a mount point is left
+	requireOutage()
+
+	// Mounted again, it need not have the same identity.
+	require.NoError(t, os.CopyFS(dir, os.DirFS(dir+"-away")))
+	create(t, s, "a/2", "y")
+	require.Equal(t, []string{"a/1", "a/2"}, list(t, s, "a/"))
+}

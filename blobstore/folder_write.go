@@ -37,10 +37,12 @@ func (f *folder) Create(ctx context.Context, key string, body *io.SectionReader,
 }
 
 func (f *folder) create(key string, body *io.SectionReader) error {
-	if err := os.MkdirAll(f.dir, dirMode); err != nil {
-		return err
+	root, err := f.openRoot()
+	if errors.Is(err, ErrNotFound) {
+		if err = os.MkdirAll(f.dir, dirMode); err == nil {
+			root, err = f.openRoot()
+		}
 	}
-	root, err := os.OpenRoot(f.dir)
 	if err != nil {
 		return err
 	}
