@@ -51,13 +51,14 @@ func TestProbeCatchesACarelessStore(t *testing.T) {
 }
 
 func TestProbeDoesNotTakeAFaultForARefusal(t *testing.T) {
-	for _, fault := range faulty.Faults {
-		for write := 1; write <= 2; write++ {
-			s := faulty.Wrap(open(t, t.TempDir()))
-			s.FailWrite(write, fault)
-			require.ErrorIs(t, blobstore.Probe(t.Context(), s, noLock), faulty.ErrInjected)
+	faulty.Enumerate(t, []string{"Create probe", "Delete probe"}, func(t *testing.T, plan *faulty.Plan) {
+		err := blobstore.Probe(t.Context(), plan.Wrap(open(t, t.TempDir())), noLock)
+		if plan.Fails() == "Create probe" {
+			require.ErrorIs(t, err, faulty.ErrInjected)
+		} else {
+			require.NoError(t, err)
 		}
-	}
+	})
 }
 
 func TestProbeRemovesOnlyOldProbes(t *testing.T) {

@@ -1,95 +1,47 @@
-// Package faulty makes stores and networks fail on demand. It links no cloud SDK.
 package faulty
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"iter"
-	"slices"
-	"sync"
+	"strings"
+	"sync/atomic"
 
 	"github.com/holdfast-audit/holdfast/blobstore"
 )
 
-// ErrInjected is the error of every call that was made to fail.
-var ErrInjected = errors.New("injected fault")
-
-// Fault is a way for a write to fail.
-type Fault string
-
-const (
-	// Lost is a write that never reaches the store.
-	Lost Fault = "lost"
-	// ReportedLost is a write that is done, but whose reply never arrives.
-	ReportedLost Fault = "done but reported lost"
-)
-
-// Faults lists every Fault, for tests that try each.
-var Faults = []Fault{Lost, ReportedLost}
-
-// Store is a blobstore.Store that counts calls and fails the chosen ones. Its
-// writes are Create, Extend, SetHold and Delete.
+// Store is a blobstore.Store whose writes follow a plan. The kind of a write is
+// its method and its key's top folder, such as "Create packs".
 type Store struct {
 	blobstore.Store
+	// Name, if set, stands for the top folder.
+	Name string
 
-	mu     sync.Mutex
-	writes []string
-	reads  int
-	faults map[int]Fault
-	down   bool
+	plan  *Plan
+	reads atomic.Int64
+	down  atomic.Bool
 }
 
-// Wrap returns a Store that passes everything on to s until told otherwise.
-func Wrap(s blobstore.Store) *Store { return &Store{Store: s, faults: map[int]Fault{}} }
-
-// FailWrite makes the nth write since Wrap fail, counting from 1.
-func (s *Store) FailWrite(n int, fault Fault) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults[n] = fault
-}
+// Wrap returns a store that passes everything on to s, but for the plan's fault.
+func (p *Plan) Wrap(s blobstore.Store) *Store { return &Store{Store: s, plan: p} }
 
 // SetDown starts or ends an outage, in which every call fails.
-func (s *Store) SetDown(down bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.down = down
-}
-
-// Writes returns the writes tried so far, each in the form "Create a/b".
-func (s *Store) Writes() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.writes)
-}
+func (s *Store) SetDown(down bool) { s.down.Store(down) }
 
 // Reads returns the number of calls of Get, GetRange, Stat and List so far.
-func (s *Store) Reads() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.reads
-}
+func (s *Store) Reads() int { return int(s.reads.Load()) }
 
-func (s *Store) write(call string, do func() error) error {
-	s.mu.Lock()
-	s.writes = append(s.writes, call)
-	fault, down := s.faults[len(s.writes)], s.down
-	s.mu.Unlock()
-	if down || fault == Lost {
+func (s *Store) write(method, key string, do func() error) error {
+	if s.down.Load() {
 		return ErrInjected
 	}
-	if err := do(); fault != ReportedLost {
-		return err
-	}
-	return ErrInjected
+	folder, _, _ := strings.Cut(key, "/")
+	return s.plan.Write(method+" "+cmp.Or(s.Name, folder), do)
 }
 
 func (s *Store) read() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.reads++
-	if s.down {
+	if s.reads.Add(1); s.down.Load() {
 		return ErrInjected
 	}
 	return nil
@@ -97,22 +49,22 @@ func (s *Store) read() error {
 
 // Create is a write.
 func (s *Store) Create(ctx context.Context, key string, body *io.SectionReader, lock blobstore.Lock) error {
-	return s.write("Create "+key, func() error { return s.Store.Create(ctx, key, body, lock) })
+	return s.write("Create", key, func() error { return s.Store.Create(ctx, key, body, lock) })
 }
 
 // Extend is a write.
 func (s *Store) Extend(ctx context.Context, key string, lock blobstore.Lock) error {
-	return s.write("Extend "+key, func() error { return s.Store.Extend(ctx, key, lock) })
+	return s.write("Extend", key, func() error { return s.Store.Extend(ctx, key, lock) })
 }
 
 // SetHold is a write.
 func (s *Store) SetHold(ctx context.Context, key string, on bool) error {
-	return s.write("SetHold "+key, func() error { return s.Store.SetHold(ctx, key, on) })
+	return s.write("SetHold", key, func() error { return s.Store.SetHold(ctx, key, on) })
 }
 
 // Delete is a write.
 func (s *Store) Delete(ctx context.Context, key string) error {
-	return s.write("Delete "+key, func() error { return s.Store.Delete(ctx, key) })
+	return s.write("Delete", key, func() error { return s.Store.Delete(ctx, key) })
 }
 
 // Get is a read.

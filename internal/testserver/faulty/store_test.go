@@ -5,28 +5,27 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/holdfast-audit/holdfast/blobstore"
 	"github.com/holdfast-audit/holdfast/internal/testserver/faulty"
-	"github.com/stretchr/testify/require"
 )
 
-func TestStore(t *testing.T) {
-	folder, err := blobstore.Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	s := faulty.Wrap(folder)
-	create := func(key string) error {
-		return s.Create(t.Context(), key, io.NewSectionReader(strings.NewReader("x"), 0, 1), blobstore.Lock{})
-	}
-	s.FailWrite(1, faulty.Lost)
-	s.FailWrite(2, faulty.ReportedLost)
-	require.ErrorIs(t, create("lost"), faulty.ErrInjected)
-	require.ErrorIs(t, create("done"), faulty.ErrInjected)
-	require.NoError(t, create("lost"))
-	require.ErrorIs(t, create("done"), blobstore.ErrExists)
-	require.Equal(t, []string{"Create lost", "Create done", "Create lost", "Create done"}, s.Writes())
-
-	s.SetDown(true)
-	_, err = s.Stat(t.Context(), "done")
-	require.ErrorIs(t, err, faulty.ErrInjected)
-	require.Equal(t, 1, s.Reads())
+func TestEachWriteFailsBothWays(t *testing.T) {
+	var outcomes []string
+	faulty.Enumerate(t, []string{"Create a"}, func(t *testing.T, plan *faulty.Plan) {
+		folder, err := blobstore.Open(t.Context(), t.TempDir())
+		require.NoError(t, err)
+		for _, key := range []string{"a/1", "a/2"} {
+			if plan.Wrap(folder).Create(t.Context(), key, io.NewSectionReader(strings.NewReader("x"), 0, 1), blobstore.Lock{}) == nil {
+				continue
+			}
+			outcome := key + " exists"
+			if _, err := folder.Stat(t.Context(), key); err != nil {
+				outcome = key + " is absent"
+			}
+			outcomes = append(outcomes, outcome)
+		}
+	})
+	require.Equal(t, []string{"a/1 is absent", "a/1 exists", "a/2 is absent", "a/2 exists"}, outcomes)
 }
