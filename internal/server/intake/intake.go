@@ -2,6 +2,7 @@
 package intake
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,9 @@ type Accepted struct {
 // they are durable. With events set, unchained events are chained first, as a
 // pure function of the body, so that a repeated request gives duplicates.
 func (in *Intake) Take(ctx context.Context, body *upload.Body, events bool) (Accepted, error) {
+	if events && isEmptyList(body) {
+		return Accepted{}, nil
+	}
 	p := &parcel{text: body.NewBuffer()}
 	defer p.text.Close()
 	err := upload.ErrTooLarge
@@ -74,6 +78,13 @@ func (in *Intake) Take(ctx context.Context, body *upload.Body, events bool) (Acc
 		return Accepted{}, err
 	}
 	return p.Accepted, in.send(ctx, p)
+}
+
+// isEmptyList knows the flush of a producer that had nothing to say.
+func isEmptyList(body *upload.Body) bool {
+	var text [16]byte
+	n, _ := body.ReadAt(text[:], 0) // a fault shows when the body is checked
+	return int64(n) == body.Size() && string(bytes.Join(bytes.Fields(text[:n]), nil)) == "[]"
 }
 
 // check fills a parcel, and stops at the first fault.
