@@ -84,56 +84,80 @@ func (c *Checker) Check(e *Envelope) (*Anchor, error) { return c.check(e, c.trus
 // the one that a rotation with a lost key brings itself. Success shows only
 // that the trust may be out of date; the statement must not be believed.
 func (c *Checker) CheckUntrusted(e *Envelope, keys []PublicKey) (*Anchor, error) {
+	return c.check(e, untrusted(e, keys).Key)
+}
+
+func untrusted(e *Envelope, keys []PublicKey) *Trust {
 	var s Statement
 	if strictjson.Unmarshal([]byte(e.Statement), &s) == nil && s.Rotate != nil && s.Rotate.Lost {
 		keys = append(slices.Clip(keys), s.Rotate.NewKey)
 	}
-	var untrusted Trust
+	var t Trust
 	for _, key := range keys {
-		untrusted.Keys = append(untrusted.Keys, TrustedKey{PublicKey: key})
+		t.Keys = append(t.Keys, TrustedKey{PublicKey: key})
 	}
-	return c.check(e, untrusted.Key)
+	return &t
+}
+
+// ClaimedRotation returns the rotation in an envelope that a newer trust might
+// accept: its signature is right, and not by a distrusted key. Its tokens are
+// not looked at, so it is a reason to stop writing and proves nothing.
+func (c *Checker) ClaimedRotation(e *Envelope) *Rotate {
+	a, key, err := c.checkSignature(e, func(id chain.Hash) *TrustedKey { return cmp.Or(c.trust.Key(id), untrusted(e, nil).Key(id)) })
+	if err != nil || !key.DistrustedFrom.IsZero() {
+		return nil
+	}
+	return a.Rotate
 }
 
 func (c *Checker) check(e *Envelope, lookUp func(chain.Hash) *TrustedKey) (*Anchor, error) {
-	text, signature := []byte(e.Statement), e.Bundle.Signed.Signature
-	a := &Anchor{ID: sha256.Sum256(text)}
-	p, err := e.preamble()
-	if err = cmp.Or(err, e.Bundle.describes(a.ID, p.Key)); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
-	}
-	if p.Archive != c.trust.Archive {
-		return nil, fmt.Errorf("%w, %.16s", ErrForeign, p.Archive)
-	}
-	// Only the key that the statement names is tried: for any ECDSA signature,
-	// a second key can be derived under which it fits another statement.
-	key := lookUp(p.Key)
-	if key == nil {
-		return nil, fmt.Errorf("%w, %.16s", ErrUnknownKey, p.Key)
-	}
-	if key.PublicKey.Verify(text, signature) != nil {
-		return nil, ErrSignature
-	}
-	if p.Format != Format {
-		return nil, fmt.Errorf("%w, %.40q", ErrNewerFormat, p.Format)
-	}
-	if err = strictjson.Unmarshal(text, &a.Statement); err == nil {
-		err = a.validate()
-	}
+	a, key, err := c.checkSignature(e, lookUp)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+		return nil, err
 	}
 	if err := c.checkTokens(a, e); err != nil {
 		return nil, err
 	}
 	stamped := cmp.Or(a.Time, a.Stamps[0].Time).Truncate(time.Second)
 	if stamped.Before(key.NotBefore) || !key.NotAfter.IsZero() && stamped.After(key.NotAfter) {
-		return nil, fmt.Errorf("%w: key %.16s, stamped %s", ErrKeyWindow, p.Key, stamped.Format(time.RFC3339))
+		return nil, fmt.Errorf("%w: key %.16s, stamped %s", ErrKeyWindow, a.Key, stamped.Format(time.RFC3339))
 	}
 	if err := key.CheckDistrust(cmp.Or(a.Time, stamped)); err != nil {
 		return nil, err
 	}
 	return a, nil
+}
+
+// checkSignature returns the statement, if it is this archive's and its key signed it.
+func (c *Checker) checkSignature(e *Envelope, lookUp func(chain.Hash) *TrustedKey) (*Anchor, *TrustedKey, error) {
+	text, signature := []byte(e.Statement), e.Bundle.Signed.Signature
+	a := &Anchor{ID: sha256.Sum256(text)}
+	p, err := e.preamble()
+	if err = cmp.Or(err, e.Bundle.describes(a.ID, p.Key)); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	if p.Archive != c.trust.Archive {
+		return nil, nil, fmt.Errorf("%w, %.16s", ErrForeign, p.Archive)
+	}
+	// Only the key that the statement names is tried: for any ECDSA signature,
+	// a second key can be derived under which it fits another statement.
+	key := lookUp(p.Key)
+	if key == nil {
+		return nil, nil, fmt.Errorf("%w, %.16s", ErrUnknownKey, p.Key)
+	}
+	if key.PublicKey.Verify(text, signature) != nil {
+		return nil, nil, ErrSignature
+	}
+	if p.Format != Format {
+		return nil, nil, fmt.Errorf("%w, %.40q", ErrNewerFormat, p.Format)
+	}
+	if err = strictjson.Unmarshal(text, &a.Statement); err == nil {
+		err = a.validate()
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return a, key, nil
 }
 
 // CheckDistrust fails if a signature first proved to exist at that time may

@@ -66,6 +66,10 @@ type Fork struct {
 
 // Link finds the chains in checked segments, given in any order. Where
 // several spans have the same records, the piece goes to the first.
+//
+// It looks for one span's start inside another only if their times overlap, or
+// one has none. Clear the times, and a fork that starts in mid-segment with other
+// times is found as such; otherwise it is a gap.
 func Link(spans []Span, load HashLoader) (*Links, error) {
 	links, err := Group(spans, load)
 	if err != nil {

@@ -104,14 +104,13 @@ func (g *graph) joinInside(load HashLoader) (unsure map[point]bool, err error) {
 			continue
 		}
 		inside := starts[from(host.FirstSeq+1):from(host.end().next)]
-		if len(inside) == 0 {
+		if !slices.ContainsFunc(inside, func(s loose) bool { return host.mayShareRecord(&g.spans[s.span]) }) {
 			continue
 		}
 		hashes, err := load(i)
 		if errors.Is(err, ErrUnavailable) {
-			// Spans that share a record share its time, which rules out most hosts.
 			for _, s := range inside {
-				if guest := &g.spans[s.span]; guest.Count > 0 && guest.From <= host.To && host.From <= guest.To {
+				if guest := &g.spans[s.span]; guest.Count > 0 && host.mayShareRecord(guest) {
 					unsure[s.at] = true
 				}
 			}
@@ -127,4 +126,10 @@ func (g *graph) joinInside(load HashLoader) (unsure map[point]bool, err error) {
 		}
 	}
 	return unsure, nil
+}
+
+// mayShareRecord goes by time, which spans with a record in common share. Without
+// that, one gap would have a segment of every other chain read.
+func (s *Span) mayShareRecord(other *Span) bool {
+	return s.From == 0 && s.To == 0 || other.From == 0 && other.To == 0 || other.From <= s.To && s.From <= other.To
 }

@@ -77,16 +77,18 @@ func (s *sweep) compare(a, x *openSpan) (int64, error) {
 		}
 		return ours, theirs, err
 	}
+	end := min(a.end().next, x.end().next)
 	if a.FirstSeq != x.FirstSeq || a.FirstHash == x.FirstHash {
 		// If the last shared seq agrees, so does every one before it.
-		end := min(a.end().next, x.end().next)
 		if ours, theirs, err := agree(end - 1); err != nil || ours == theirs {
 			return end, err
 		}
 	}
 	for at := (point{x.FirstSeq, x.ChainHead}); ; at.next++ {
 		ours, theirs, err := agree(at.next)
-		if err != nil {
+		if errors.Is(err, ErrUnavailable) {
+			return s.forkBefore(end, a, x), nil
+		} else if err != nil {
 			return 0, err
 		}
 		if ours != theirs {
@@ -101,14 +103,18 @@ func (s *sweep) compare(a, x *openSpan) (int64, error) {
 func (s *sweep) assume(a, x *openSpan) int64 {
 	end := min(a.end().next, x.end().next)
 	if a.end().next == x.end().next {
-		// Two hashes at one seq prove a fork, though not where it began.
-		if len(s.forks) == 0 {
-			s.fork(point{next: end - 1}, a, x)
-		}
-		return end - 1
+		return s.forkBefore(end, a, x)
 	}
 	s.links.Uncompared++
 	return end
+}
+
+// forkBefore notes a fork that two hashes at one seq prove, though not where it began.
+func (s *sweep) forkBefore(end int64, a, x *openSpan) int64 {
+	if len(s.forks) == 0 {
+		s.fork(point{next: end - 1}, a, x)
+	}
+	return end - 1
 }
 
 func (s *sweep) hashAt(a *openSpan, seq int64) (hash Hash, err error) {

@@ -23,7 +23,9 @@ func linkStretches(t *testing.T, list []stretch, available bool) *chain.Links {
 	for i, s := range list {
 		segment, err := chain.Parse(s.c.Bundle(s.from, s.to), chain.Options{})
 		require.NoError(t, err)
-		spans[i] = segment.Span
+		if spans[i] = segment.Span; available {
+			spans[i].From, spans[i].To = 0, 0
+		}
 	}
 	links, err := chain.Link(spans, func(i int) ([]chain.Hash, error) {
 		if !available {

@@ -1,15 +1,10 @@
 package chain
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
-	"strconv"
 
-	"github.com/holdfast-audit/holdfast/internal/cjson"
 	"github.com/holdfast-audit/holdfast/internal/spool"
 )
 
@@ -100,56 +95,6 @@ func (s *Segment) Records() iter.Seq2[Record, error] {
 			p.pos++ // the comma
 		}
 	}
-}
-
-// WriteSlice writes the records with fromSeq <= seq < toSeq as a valid canonical
-// bundle of their own. It needs Options.Text.
-func (s *Segment) WriteSlice(w io.Writer, fromSeq, toSeq int64) error {
-	end := s.FirstSeq + s.Count
-	if fromSeq < s.FirstSeq || toSeq < fromSeq || toSeq > end {
-		return fmt.Errorf("seq range [%d, %d) is not within the segment's [%d, %d)", fromSeq, toSeq, s.FirstSeq, end)
-	}
-	// finalHash is written before the records, so find the bounds first.
-	head, final := s.ChainHead, s.ChainHead
-	var from, to int64
-	for r, err := range s.Records() {
-		if err != nil {
-			return err
-		}
-		if r.Seq >= toSeq {
-			break
-		}
-		final, to = r.Hash, to+int64(len(r.Text))+1
-		if r.Seq < fromSeq {
-			head, from = final, to
-		}
-	}
-
-	header := replaceMembers(cjson.Get(s.outline.text, "header"), map[string][]byte{
-		"chainHead":   cjson.AppendString(nil, head.String()),
-		"firstSeq":    strconv.AppendInt(nil, fromSeq, 10),
-		"recordCount": strconv.AppendInt(nil, toSeq-fromSeq, 10),
-	})
-	text := replaceMembers(s.outline.text, map[string][]byte{
-		"header":    header,
-		"finalHash": cjson.AppendString(nil, final.String()),
-	})
-	slice := outline{text, s.outline.at + len(text) - len(s.outline.text)}
-	records := io.NewSectionReader(s.records, from, max(to-from-1, 0))
-	_, err := slice.write(w, bufio.NewReader(records))
-	return err
-}
-
-// replaceMembers returns a canonical object with some of its values changed.
-func replaceMembers(object []byte, values map[string][]byte) []byte {
-	var members [][]byte
-	for key, value := range cjson.Members(object) {
-		if changed, ok := values[string(key)]; ok {
-			value = changed
-		}
-		members = append(members, fmt.Appendf(nil, `"%s":%s`, key, value))
-	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 }
 
 // Close frees the segment's text. Its fields stay valid. It may be called more

@@ -103,18 +103,26 @@ func TestRecordsAndSlices(t *testing.T) {
 	}
 	require.Equal(t, s.FinalHash, link)
 
-	for _, cut := range [][2]int64{{0, s.Count}, {0, 0}, {0, 1}, {3, 3}, {3, 9}, {5, s.Count}, {s.Count, s.Count}} {
+	for _, cut := range [][2]int64{{0, s.Count}, {0, 1}, {3, 9}, {5, s.Count}} {
 		var text strings.Builder
-		require.NoError(t, s.WriteSlice(&text, s.FirstSeq+cut[0], s.FirstSeq+cut[1]))
-		slice := parseText(t, text.String())
+		count, err := s.WriteSlices(&text, func(r *Record) bool { return s.FirstSeq+cut[0] <= r.Seq && r.Seq < s.FirstSeq+cut[1] })
+		require.NoError(t, err)
+		require.Equal(t, cut[1]-cut[0], count)
+		slice := parseText(t, strings.TrimSuffix(text.String(), "\n"))
 		require.True(t, slice.Canonical)
 		require.Equal(t, s.FirstSeq+cut[0], slice.FirstSeq)
 		require.True(t, slices.Equal(s.Hashes[cut[0]:cut[1]], slice.Hashes))
 		require.Contains(t, text.String(), `"zeta":1`)
 	}
-	require.ErrorContains(t, s.WriteSlice(io.Discard, 0, 1), "not within")
+	var all, alternate strings.Builder
+	_, err := s.WriteSlices(&all, func(*Record) bool { return true })
+	require.NoError(t, err)
+	require.Equal(t, textOf(t, s)+"\n", all.String())
+	count, err := s.WriteSlices(&alternate, func(r *Record) bool { return r.Seq%2 == 0 })
+	require.NoError(t, err)
+	require.EqualValues(t, count, strings.Count(alternate.String(), "\n"))
 	require.NoError(t, s.Close())
-	_, err := s.WriteTo(io.Discard)
+	_, err = s.WriteTo(io.Discard)
 	require.ErrorIs(t, err, errNoText)
 }
 

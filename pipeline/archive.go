@@ -28,6 +28,8 @@ type ArchiveOptions struct {
 	// Cache is a folder for a list of what is archived, which can be rebuilt.
 	// Without one, every call reads all the manifests.
 	Cache string
+	// Again archives what is archived already, for when a pack has been damaged.
+	Again bool
 	// BatchSize is the size of a full batch; zero is [DefaultBatchSize].
 	BatchSize int64
 	// Progress, if set, is told how many bytes of the input are done.
@@ -54,7 +56,9 @@ func (w *Writer) Archive(ctx context.Context, paths []string, o ArchiveOptions) 
 	defer func() { result.Head, result.Skipped = w.Head(), int(skipped.Load()) }()
 	in := &reading{rules: o.Rules, stdin: o.Stdin, progress: o.Progress, into: &result.Inputs}
 	items := in.segments(ctx, paths, forPacking, func(input.File) eventlog.Options { return w.resume(ctx, &skipped) })
-	if err := w.loadIndex(ctx, o.Cache); err != nil {
+	if o.Again {
+		w.known = newSegmentIndex(w.reader, w.config.Now)
+	} else if err := w.loadIndex(ctx, o.Cache); err != nil {
 		return result, err
 	}
 

@@ -68,9 +68,9 @@ func (w *Writer) commit(ctx context.Context, s anchor.Statement, objects ...obje
 		}
 		statement := s
 		if statement.Seen == nil {
-			statement.Seen = new(w.head)
-		} else if statement.Seen.Index > w.head.Index {
-			return errMissing(w.head.Index+1, statement.Seen.Index)
+			statement.Seen = new(w.sound)
+		} else if statement.Seen.Index >= w.next.Index {
+			return errMissing(w.next.Index, statement.Seen.Index)
 		}
 		envelope, sealed, err = w.notary.Seal(ctx, statement)
 		return err
@@ -95,19 +95,19 @@ func (w *Writer) commit(ctx context.Context, s anchor.Statement, objects ...obje
 	if err != nil {
 		return nil, err
 	}
-	w.unsealed = w.head.Index > sealed.Seen.Index+1
-	w.saw(w.head, sealed)
+	w.unsealed = w.sound.Index > sealed.Seen.Index+1
+	w.saw(w.sound, sealed)
 	if err := w.remember(ctx); err != nil {
 		w.config.Log.Warn("committed, but the head was not remembered", "error", err)
 	}
-	return &Receipt{w.head, sealed.Time, sealed.Stamps}, nil
+	return &Receipt{w.sound, sealed.Time, sealed.Stamps}, nil
 }
 
-// offer tries the slot after the head. After an unclear result the head stays
+// offer tries the next slot. After an unclear result the writer stays
 // where it is, so the next offer finds out whose bytes that slot has: a
 // statement moves on only from a slot that is known to hold something else.
 func (w *Writer) offer(ctx context.Context, envelope *anchor.Envelope, retention anchor.Retention) (won bool, err error) {
-	entry := format.Entry{Index: w.head.Index + 1, Previous: w.head.Hash, Envelope: *envelope}
+	entry := format.Entry{Place: w.next, Envelope: *envelope}
 	text, err := entry.Marshal()
 	if err != nil {
 		return false, fmt.Errorf("%w: %w", ErrSettings, err)
@@ -123,7 +123,7 @@ func (w *Writer) offer(ctx context.Context, envelope *anchor.Envelope, retention
 	if err != nil {
 		return false, err
 	}
-	w.head, w.sound = ours, ours
+	w.next, w.sound = entry.Next(ours.Hash), ours
 	return true, nil
 }
 

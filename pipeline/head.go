@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/blobstore"
 	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
 	"github.com/holdfast-audit/holdfast/internal/ledger"
 )
 
@@ -39,11 +40,11 @@ func (w *Writer) findHead(ctx context.Context, key chain.Hash) error {
 			continue
 		}
 		met := false
-		w.head, w.sound = *a.Seen, *a.Seen
+		w.sound = *a.Seen
 		if err := w.catchUp(ctx, func(s *ledger.Slot) { met = met || s.Anchor != nil && s.Anchor.ID == a.ID }); err != nil || met {
 			return err
 		}
-		return errMissing(w.head.Index+1, index)
+		return errMissing(w.next.Index, index)
 	}
 	w.sound = anchor.Head{Hash: w.config.Trust.Genesis}
 	return w.catchUp(ctx, nil)
@@ -53,34 +54,48 @@ func errMissing(missing, present int64) error {
 	return fmt.Errorf("%w: entry %d is missing, though entry %d exists; run `holdfast verify`", ErrLedger, missing, present)
 }
 
+func errLostHead(head anchor.Head) error {
+	return fmt.Errorf("%w: it no longer has the head %s that was seen before; its tail was cut or it was rolled back, so run `holdfast verify`", ErrLedger, head)
+}
+
 // catchUp checks that the last valid entry is still there, and reads on to the
 // first empty slot. It starts from there, and not from the head, because junk
 // at the end may have been cleared away.
 func (w *Writer) catchUp(ctx context.Context, visit func(*ledger.Slot)) error {
-	still := make(chan error, 1)
-	go func(head anchor.Head) { still <- w.mustHave(ctx, head) }(w.sound)
-	head, sound := w.sound, w.sound
-	var err error
-	var slot *ledger.Slot
-	for slot, err = range w.reader.Scan(ctx, head.Index+1, 2) {
-		if err == nil {
-			err = w.checkRetirement(slot)
-		}
+	var next format.Place
+	sound := w.sound
+	for slot, err := range w.reader.Scan(ctx, sound.Index, 3) {
 		if err != nil {
-			break
+			return err
 		}
-		if slot.Anchor != nil && slot.Entry.Previous == head.Hash {
-			sound = slot.Head
-			w.saw(slot.Head, slot.Anchor)
+		if slot.Index == w.sound.Index {
+			if slot.Head != w.sound || slot.Entry == nil {
+				break
+			}
+			next = slot.Entry.Next(slot.Hash)
+			continue
 		}
-		if head = slot.Head; visit != nil {
+		if err := w.checkRetirement(slot); err != nil {
+			return err
+		}
+		if slot.Anchor != nil {
+			if slot.Entry.Previous == next.Previous {
+				sound = slot.Head
+				w.saw(slot.Head, slot.Anchor)
+			}
+			// Its own history is taken, as a verifier takes it, so that damage before
+			// it is not carried forward.
+			next = slot.Entry.Place
+		}
+		if next = next.Next(slot.Hash); visit != nil {
 			visit(slot)
 		}
 	}
-	if err = errors.Join(<-still, err); err == nil {
-		w.head, w.sound = head, sound
+	if next.Index == 0 {
+		return errLostHead(w.sound)
 	}
-	return err
+	w.next, w.sound = next, sound
+	return nil
 }
 
 // refresh reads what other writers have added.
@@ -100,19 +115,24 @@ func (w *Writer) saw(head anchor.Head, a *anchor.Anchor) {
 	}
 }
 
-// checkRetirement stops the writer at a rotation away from its key. A rotation
-// that declares the key lost is signed by one that this writer may not trust
-// yet. Stepping over it would make all that follows look forged.
+// checkRetirement stops the writer at a rotation away from its key. This writer
+// may not know the key that signed it or the authority that stamped it, and
+// stepping over it would make all that follows look forged.
 func (w *Writer) checkRetirement(slot *ledger.Slot) error {
-	a := slot.Anchor
-	if a == nil {
-		a = w.reader.Untrusted(slot, nil)
-	}
-	if a == nil || a.Rotate == nil || a.Rotate.OldKey != w.key {
+	if slot.Entry == nil {
 		return nil
 	}
-	err := fmt.Errorf("%w: entry %d rotates to key %.16s; start again with that key and the new trust file", ErrKeyRetired, slot.Index, chain.Hash(a.Rotate.NewKey.ID()))
-	if slot.Anchor == nil {
+	var rotation *anchor.Rotate
+	if slot.Anchor != nil {
+		rotation = slot.Anchor.Rotate
+	} else {
+		rotation = w.reader.Checker.ClaimedRotation(&slot.Entry.Envelope)
+	}
+	if rotation == nil || rotation.OldKey != w.key {
+		return nil
+	}
+	err := fmt.Errorf("%w: entry %d rotates to key %.16s; start again with that key and the new trust file", ErrKeyRetired, slot.Index, chain.Hash(rotation.NewKey.ID()))
+	if slot.Anchor == nil && rotation.Lost {
 		err = fmt.Errorf("%w, or if nobody rotated, add that key to the trust file as distrusted", err)
 	}
 	return err

@@ -148,6 +148,10 @@ func (x *segmentIndex) leavesOf(ctx context.Context, slot *ledger.Slot) ([]forma
 	if slot.Anchor == nil || slot.Anchor.Batch == nil {
 		return nil, nil
 	}
+	// Only a later token can date it, and that may be too late for its key.
+	if slot.Anchor.Time.IsZero() && !x.reader.Trust.Key(slot.Anchor.Key).DistrustedFrom.IsZero() {
+		return nil, nil
+	}
 	m, _, err := x.reader.Manifest(ctx, slot.Anchor.Batch, slot.Anchor.Nonce)
 	if err != nil {
 		return nil, unlessLost(err)

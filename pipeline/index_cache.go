@@ -15,47 +15,52 @@ import (
 	"github.com/holdfast-audit/holdfast/internal/parallel"
 )
 
-const (
-	hintSize = 16
-	// leavesAtOnce bounds the manifests in memory while the cache is rebuilt.
-	leavesAtOnce = 64 << 10
-)
+// leavesAtOnce bounds the manifests in memory while the cache is rebuilt.
+const leavesAtOnce = 64 << 10
+
+// survey is what the ledger has up to a slot. It is what the cache keeps.
+type survey struct {
+	through anchor.Head
+	// retired has the keys that were rotated away. What they sign later does not count.
+	retired []chain.Hash
+	// hints is sorted by key.
+	hints []hint
+}
 
 // load gives the index a hint for every segment in the ledger, whose end was
 // last seen at head. It reads the entries that the cache has not seen, and then
 // writes the cache again.
 func (x *segmentIndex) load(ctx context.Context, cache cachefile.File, head anchor.Head) (saveErr, err error) {
-	through, hints := decodeHints(cache.Read())
-	if through != head && hints != nil {
-		has, err := x.reader.Has(ctx, through)
+	s := decodeSurvey(cache.Read())
+	if s.through != head && s.through.Index > 0 {
+		has, err := x.reader.Has(ctx, s.through)
 		if err != nil {
 			return nil, err
 		}
 		if !has {
-			through, hints = anchor.Head{}, nil
+			s = survey{}
 		}
 	}
-	if through.Index < head.Index {
-		var fresh []hint
-		if through, fresh, err = x.scan(ctx, through.Index+1); err != nil {
+	if s.through.Index < head.Index {
+		if err := x.extend(ctx, &s); err != nil {
 			return nil, err
 		}
-		hints = mergeHints(hints, fresh)
-		saveErr = cache.Write(encodeHints(through, hints))
+		saveErr = cache.Write(s.encode())
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.cached = hints
+	x.cached = s.hints
 	return saveErr, nil
 }
 
-// scan returns the hints of the entries from an index on, and the last slot read.
-func (x *segmentIndex) scan(ctx context.Context, from int64) (through anchor.Head, hints []hint, err error) {
+// extend takes a survey to the end of the ledger.
+func (x *segmentIndex) extend(ctx context.Context, s *survey) error {
 	type result struct {
 		slot  *ledger.Slot
 		hints []hint
 		err   error
 	}
+	from := s.through.Index + 1
 	slots := func(yield func(result) bool) {
 		for slot, err := range x.reader.Scan(ctx, from, ledger.Requests) {
 			if !yield(result{slot: slot, err: err}) {
@@ -84,37 +89,53 @@ func (x *segmentIndex) scan(ctx context.Context, from int64) (through anchor.Hea
 	}
 	for r := range parallel.Map(slots, ledger.Requests, read, nil) {
 		if r.err != nil {
-			return through, nil, r.err
+			return r.err
 		}
-		through, hints = r.slot.Head, append(hints, r.hints...)
+		s.through = r.slot.Head
+		if a := r.slot.Anchor; a != nil && !slices.Contains(s.retired, a.Key) {
+			if s.hints = append(s.hints, r.hints...); a.Rotate != nil {
+				s.retired = append(s.retired, a.Rotate.OldKey)
+			}
+		}
 	}
-	return through, hints, nil
+	// Of several hints for a key the newest stays, whose pack is the last to expire.
+	slices.SortFunc(s.hints, func(a, b hint) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.entry, a.entry)) })
+	s.hints = slices.CompactFunc(s.hints, func(a, b hint) bool { return a.key == b.key })
+	return nil
 }
 
-// mergeHints keeps one hint for a key: the newest, whose pack is the last to expire.
-func mergeHints(sorted, fresh []hint) []hint {
-	all := append(sorted, fresh...)
-	slices.SortFunc(all, func(a, b hint) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(b.entry, a.entry)) })
-	return slices.CompactFunc(all, func(a, b hint) bool { return a.key == b.key })
-}
+const (
+	hashSize = len(chain.Hash{})
+	hintSize = 16
+)
 
-func encodeHints(through anchor.Head, hints []hint) []byte {
-	b := make([]byte, 0, 8+len(through.Hash)+hintSize*len(hints))
-	b = append(binary.BigEndian.AppendUint64(b, uint64(through.Index)), through.Hash[:]...)
-	for _, h := range hints {
+func (s *survey) encode() []byte {
+	b := make([]byte, 0, 16+hashSize*(1+len(s.retired))+hintSize*len(s.hints))
+	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(s.through.Index)), uint64(len(s.retired)))
+	b = append(b, s.through.Hash[:]...)
+	for _, key := range s.retired {
+		b = append(b, key[:]...)
+	}
+	for _, h := range s.hints {
 		b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, h.key), uint64(h.entry))
 	}
 	return b
 }
 
-func decodeHints(b []byte) (through anchor.Head, hints []hint) {
-	const header = 8 + len(chain.Hash{})
-	if len(b) < header || (len(b)-header)%hintSize != 0 {
-		return through, nil
+// decodeSurvey returns an empty survey for anything that encode did not write.
+func decodeSurvey(b []byte) (s survey) {
+	const header = 16 + hashSize
+	if len(b) < header || len(b)%hintSize != 0 || binary.BigEndian.Uint64(b[8:]) > uint64((len(b)-header)/hashSize) {
+		return s
 	}
-	hints = make([]hint, 0, (len(b)-header)/hintSize)
-	for h := range slices.Chunk(b[header:], hintSize) {
-		hints = append(hints, hint{binary.BigEndian.Uint64(h), int64(binary.BigEndian.Uint64(h[8:]))})
+	s.through = anchor.Head{Index: int64(binary.BigEndian.Uint64(b)), Hash: chain.Hash(b[16:header])}
+	hintsAt := header + hashSize*int(binary.BigEndian.Uint64(b[8:]))
+	for key := range slices.Chunk(b[header:hintsAt], hashSize) {
+		s.retired = append(s.retired, chain.Hash(key))
 	}
-	return anchor.Head{Index: int64(binary.BigEndian.Uint64(b)), Hash: chain.Hash(b[8:header])}, hints
+	s.hints = make([]hint, 0, (len(b)-hintsAt)/hintSize)
+	for h := range slices.Chunk(b[hintsAt:], hintSize) {
+		s.hints = append(s.hints, hint{binary.BigEndian.Uint64(h), int64(binary.BigEndian.Uint64(h[8:]))})
+	}
+	return s
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/blobstore"
 	"github.com/holdfast-audit/holdfast/chain"
+	"github.com/holdfast-audit/holdfast/internal/format"
 	"github.com/holdfast-audit/holdfast/internal/ledger"
 )
 
@@ -30,10 +31,11 @@ type Writer struct {
 	failing atomic.Int32
 
 	mu sync.Mutex // held for a whole commit, and guards what follows
-	// head is the last object seen in the ledger, and sound the last valid entry.
-	head, sound anchor.Head
-	// unsealed says that the writer's last entry lost a race, and so lies
-	// somewhere other than right after the head it had seen.
+	// next is the first slot that was seen empty, and sound the last valid entry.
+	next  format.Place
+	sound anchor.Head
+	// unsealed says that the writer's last entry lost a race or stepped over junk,
+	// and so lies somewhere other than right after the head it had seen.
 	unsealed   bool
 	memory     ledger.Memory
 	remembered []anchor.Head
@@ -104,19 +106,11 @@ func (w *Writer) checkRemembered(ctx context.Context) (err error) {
 		return err
 	}
 	for _, head := range w.remembered {
-		if err := w.mustHave(ctx, head); err != nil {
-			return err
+		if has, err := w.reader.Has(ctx, head); err != nil || !has {
+			return cmp.Or(err, errLostHead(head))
 		}
 	}
 	return nil
-}
-
-func (w *Writer) mustHave(ctx context.Context, head anchor.Head) error {
-	has, err := w.reader.Has(ctx, head)
-	if err == nil && !has {
-		return fmt.Errorf("%w: it no longer has the head %s that was seen before; its tail was cut or it was rolled back, so run `holdfast verify`", ErrLedger, head)
-	}
-	return err
 }
 
 func (w *Writer) remember(ctx context.Context) error {

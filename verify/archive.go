@@ -26,7 +26,9 @@ type Archive struct {
 	reading *semaphore.Weighted
 
 	// entries has every slot that belongs to the ledger, ascending.
-	entries    []*entry
+	entries []*entry
+	// next is the place that the slots so far give the one after them.
+	next       format.Place
 	statements map[[16]byte]int64
 	custody    ledger.Custody
 	retired    map[chain.Hash]int64
@@ -39,6 +41,10 @@ type Archive struct {
 	spans []chain.Span
 	sites []site
 	runs  []uint64
+	// searched says, of the record that a gap lacks, how many spans were looked
+	// through for it, and hosts has the spans where one was found.
+	searched map[chain.Hash]int
+	hosts    []int
 	// agents has the segments in which each agent began a run.
 	agents   map[string][]int
 	runCache runCache
@@ -69,7 +75,7 @@ func Open(store blobstore.Reader, trust *anchor.Trust, settings Settings) (*Arch
 	}
 	return &Archive{
 		reader: reader, settings: settings, reading: semaphore.NewWeighted(readBudget),
-		statements: map[[16]byte]int64{}, retired: map[chain.Hash]int64{}, agents: map[string][]int{},
+		statements: map[[16]byte]int64{}, retired: map[chain.Hash]int64{}, agents: map[string][]int{}, searched: map[chain.Hash]int{},
 	}, nil
 }
 

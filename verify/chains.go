@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -51,7 +52,16 @@ func (a *Archive) link(ctx context.Context, out *Outcome, whole bool, o Options)
 	if o.Quick {
 		load = noHashes
 	}
-	links, err := chain.Link(a.spans, load)
+	// graceEnds is zero for a gap that may wait no longer.
+	graceEnds := func(links *chain.Links, g chain.Gap) time.Time {
+		if first := a.firstProved(links.Chains[g.Chain]); grace > 0 && !first.IsZero() && a.settings.Now().Sub(first) <= grace {
+			return first.Add(grace)
+		}
+		return time.Time{}
+	}
+	links, err := a.linkAll(ctx, load, func(links *chain.Links, g chain.Gap) bool {
+		return !o.Quick && graceEnds(links, g).IsZero() && a.settings.Accept[gapFinding(links, g, "").ID] == ""
+	})
 	if err != nil {
 		out.unreachable(err)
 		whole = false
@@ -60,9 +70,9 @@ func (a *Archive) link(ctx context.Context, out *Outcome, whole bool, o Options)
 	for _, g := range links.Gaps {
 		at := a.sites[g.Span]
 		f := gapFinding(links, g, a.describe(g.Span)).at(at.entry.Index, "")
-		switch first := a.firstProved(links.Chains[g.Chain]); {
-		case grace > 0 && !first.IsZero() && a.settings.Now().Sub(first) <= grace:
-			f.Message += "; it may still arrive until " + date(first.Add(grace))
+		switch until := graceEnds(links, g); {
+		case !until.IsZero():
+			f.Message += "; it may still arrive until " + date(until)
 			out.note(f)
 		case !whole:
 			f.Message += "; it may be in a part of the archive that was out of reach"
@@ -91,10 +101,20 @@ func (a *Archive) linkSome(ctx context.Context, out *Outcome, some []int) (*chai
 	for i, span := range some {
 		spans[i], sites[i] = a.spans[span], a.sites[span]
 	}
-	links, err := chain.Link(spans, a.hashLoader(ctx, out, sites))
+	load := a.hashLoader(ctx, out, sites)
+	var unread []*entry
+	links, err := chain.Link(spans, func(span int) ([]chain.Hash, error) {
+		hashes, err := load(span)
+		if e := sites[span].entry; errors.Is(err, chain.ErrUnavailable) && !slices.Contains(unread, e) {
+			unread = append(unread, e)
+		}
+		return hashes, err
+	})
 	if err != nil {
 		return nil, err
 	}
+	// Or removing a pack would remove the fork that it shows.
+	a.checkPacksExist(out, unread)
 	for _, c := range links.Chains {
 		for i, p := range c.Pieces {
 			c.Pieces[i].Span = some[p.Span]
@@ -125,22 +145,25 @@ func (a *Archive) firstProved(c chain.Chain) (first time.Time) {
 func (a *Archive) describeChains(links *chain.Links) []Chain {
 	list := make([]Chain, 0, len(links.Chains))
 	for _, c := range links.Chains {
-		if c.ID.IsZero() {
-			continue
+		if !c.ID.IsZero() {
+			list = append(list, a.describeChain(c))
 		}
-		d := Chain{ID: c.ID, FirstSeq: a.spans[c.Pieces[0].Span].FirstSeq}
-		var times extent
-		for _, p := range c.Pieces {
-			s := &a.spans[p.Span]
-			d.LastSeq = max(d.LastSeq, s.FirstSeq+s.Count-1)
-			d.Records += s.FirstSeq + s.Count - p.From
-			d.Events = d.Events || a.sites[p.Span].events
-			times.add(s.From, s.To)
-		}
-		d.From, d.To = times.times()
-		list = append(list, d)
 	}
 	return list
+}
+
+func (a *Archive) describeChain(c chain.Chain) Chain {
+	d := Chain{ID: c.ID, FirstSeq: a.spans[c.Pieces[0].Span].FirstSeq}
+	var times extent
+	for _, p := range c.Pieces {
+		s := &a.spans[p.Span]
+		d.LastSeq = max(d.LastSeq, s.FirstSeq+s.Count-1)
+		d.Records += s.FirstSeq + s.Count - p.From
+		d.Events = d.Events || a.sites[p.Span].events
+		times.add(s.From, s.To)
+	}
+	d.From, d.To = times.times()
+	return d
 }
 
 // extent encloses record times, in Unix milliseconds. Both are 0 if there are none.

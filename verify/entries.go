@@ -143,7 +143,8 @@ func (a *Archive) knows(key chain.Hash) bool {
 func (a *Archive) add(s *ledger.Slot) {
 	e := &entry{Head: s.Head, stored: storedAs(s.Info)}
 	statement, invalid := a.judge(s)
-	a.entries = append(a.entries, e)
+	place := a.next
+	a.entries, a.next = append(a.entries, e), place.Next(s.Hash)
 	switch {
 	case invalid != nil && invalid.Kind == KindNewerFormat:
 		a.lasting.unknown(*invalid)
@@ -152,10 +153,11 @@ func (a *Archive) add(s *ledger.Slot) {
 		a.lasting.fail(*invalid)
 		return
 	case s.Index > 0:
-		a.checkLink(s.Index, anchor.Head{Index: s.Index - 1, Hash: s.Entry.Previous})
-		a.checkLink(s.Index, *statement.Seen)
+		a.checkLinks(place, s.Entry.Place, *statement.Seen)
 		e.seen = statement.Seen.Index
 	}
+	// Going on from its own history keeps one fault from being found in every later entry.
+	a.next = s.Entry.Next(s.Hash)
 	a.statements[[16]byte(statement.ID[:])] = s.Index
 	e.kind, e.retention, e.quarantined = statement.Kind, statement.Retention, statement.Quarantine
 	e.key, e.independent = a.reader.Trust.Key(statement.Key), statement.Independent
@@ -170,11 +172,21 @@ func (a *Archive) add(s *ledger.Slot) {
 	a.custody.Apply(s.Index, statement)
 }
 
-// checkLink holds a slot against the hash that a later entry recorded for it.
-func (a *Archive) checkLink(by int64, want anchor.Head) {
-	if got := a.entryAt(want.Index); got != nil && got.Head != want {
-		a.lasting.fail(newFinding(KindBrokenLink, facts(got.Head, want.Hash),
-			"entry %d is not the object that entry %d recorded in its place", got.Index, by).at(got.Index, format.EntryKey(got.Index)))
+// checkLinks holds the slots in view against what an entry recorded of them.
+func (a *Archive) checkLinks(found, recorded format.Place, seen anchor.Head) {
+	by, before := recorded.Index, anchor.Head{Index: recorded.Index - 1, Hash: recorded.Previous}
+	broken := func(at int64, identity any, what string) {
+		a.lasting.fail(newFinding(KindBrokenLink, identity, "%s that entry %d recorded", what, by).at(at, format.EntryKey(at)))
+	}
+	switch {
+	case found.Index != by: // slots are missing, or are not in the proof
+	case found.Previous != recorded.Previous:
+		broken(before.Index, facts(found, recorded), fmt.Sprintf("entry %d is not the object", before.Index))
+	case found != recorded:
+		broken(by, facts(found, recorded), fmt.Sprintf("the objects up to entry %d are not those", before.Index))
+	}
+	if got := a.entryAt(seen.Index); got != nil && got.Head != seen && (seen != before || found.Index != by) {
+		broken(seen.Index, facts(got.Head, seen.Hash), fmt.Sprintf("entry %d is not the object", seen.Index))
 	}
 }
 

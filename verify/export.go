@@ -37,9 +37,12 @@ func (a *Archive) Export(ctx context.Context, w io.Writer, s Selection, f Format
 	if err != nil {
 		return result, err
 	}
-	pieces, err := a.planExport(ctx, &result.Outcome, sel)
+	pieces, err := a.planExport(ctx, &result.Outcome, sel, f)
 	if err != nil {
 		return result, err
+	}
+	if s.Run != "" && len(pieces) > 0 && sel.chainOf[pieces[0].Span] != sel.chainOf[pieces[len(pieces)-1].Span] {
+		result.note(newFinding(KindRivalRun, nil, "the run's records are from several chains, one after another"))
 	}
 	out := bufio.NewWriterSize(w, 1<<20)
 	_, _ = out.WriteString(header) // Flush reports it
@@ -57,7 +60,7 @@ func (a *Archive) Export(ctx context.Context, w io.Writer, s Selection, f Format
 }
 
 // planExport returns the pieces that give each selected record once, in order.
-func (a *Archive) planExport(ctx context.Context, out *Outcome, sel *selected) ([]chain.Piece, error) {
+func (a *Archive) planExport(ctx context.Context, out *Outcome, sel *selected, f Format) ([]chain.Piece, error) {
 	readable, err := a.keepReadable(ctx, out, sel.spans)
 	if err != nil {
 		return nil, err
@@ -78,6 +81,9 @@ func (a *Archive) planExport(ctx context.Context, out *Outcome, sel *selected) (
 	}
 	for _, k := range links.Forks {
 		out.note(forkFinding(links, k, a.describe))
+	}
+	if f == CSV { // its rows say when they were anchored
+		a.byFirstAnchor(links)
 	}
 
 	var pieces []chain.Piece
@@ -105,6 +111,7 @@ func (a *Archive) exportWindow(ctx context.Context, w io.Writer, result *Exporte
 	type rendered struct {
 		chain.Piece
 		offset, length int64
+		done           bool
 	}
 	bySpan := make(map[int]*rendered, len(pieces))
 	for _, p := range pieces {
@@ -114,13 +121,26 @@ func (a *Archive) exportWindow(ctx context.Context, w io.Writer, result *Exporte
 	defer text.Close()
 	buffered := bufio.NewWriterSize(&text, 1<<20)
 	size := func() int64 { return text.Size() + int64(buffered.Buffered()) }
-	err := a.readSpans(ctx, &result.Outcome, slices.Sorted(maps.Keys(bySpan)), chain.Options{Text: true}, func(span int, s *chain.Segment) error {
-		r := bySpan[span]
-		r.offset = size()
-		records, err := render(buffered, r.Piece, s)
-		r.length, result.Records = size()-r.offset, result.Records+records
-		return err
-	})
+	var err error
+	for todo := bySpan; len(todo) > 0 && err == nil; {
+		err = a.readSpans(ctx, &result.Outcome, slices.Sorted(maps.Keys(todo)), chain.Options{Text: true}, func(span int, s *chain.Segment) error {
+			r := todo[span]
+			r.offset, r.done = size(), true
+			records, err := render(buffered, chain.Piece{Span: span, From: r.From}, s)
+			r.length, result.Records = size()-r.offset, result.Records+records
+			return err
+		})
+		// What is damaged may have been archived again.
+		again := map[int]*rendered{}
+		for span, r := range todo {
+			if !r.done {
+				if next := a.nextCopy(span); next >= 0 {
+					again[next] = r
+				}
+			}
+		}
+		todo = again
+	}
 	if err = cmp.Or(err, buffered.Flush()); err != nil {
 		return err
 	}
@@ -130,4 +150,14 @@ func (a *Archive) exportWindow(ctx context.Context, w io.Writer, result *Exporte
 		}
 	}
 	return nil
+}
+
+// nextCopy returns a later span with the same records that can be read, or -1.
+func (a *Archive) nextCopy(span int) int {
+	for next := span + 1; next < len(a.spans); next++ {
+		if e := a.sites[next].entry; a.spans[next] == a.spans[span] && e.believed() && e.batch.readable() {
+			return next
+		}
+	}
+	return -1
 }

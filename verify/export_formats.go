@@ -35,10 +35,12 @@ type excerpt struct {
 	anchored time.Time
 }
 
+func (x excerpt) has(r *chain.Record) bool { return r.Seq >= x.from && x.filter.has(r) }
+
 // each returns how many records it passed to f.
 func (x excerpt) each(f func(*chain.Record) error) (count int64, err error) {
 	for r, err := range x.Records() {
-		if err == nil && r.Seq >= x.from && x.filter.has(&r) {
+		if err == nil && x.has(&r) {
 			count, err = count+1, f(&r)
 		}
 		if err != nil {
@@ -67,31 +69,12 @@ func endLine(w io.Writer, err error) error {
 	return err
 }
 
-func writeBundles(w io.Writer, x excerpt) (count int64, err error) {
-	end := x.FirstSeq + x.Count
-	stretches, count := [][2]int64{{x.from, end}}, end-x.from
-	if x.filter.Run != "" || x.filter.timed() {
-		stretches = nil
-		count, err = x.each(func(r *chain.Record) error {
-			if n := len(stretches); n > 0 && stretches[n-1][1] == r.Seq {
-				stretches[n-1][1]++
-			} else {
-				stretches = append(stretches, [2]int64{r.Seq, r.Seq + 1})
-			}
-			return nil
-		})
+func writeBundles(w io.Writer, x excerpt) (int64, error) {
+	if x.from > x.FirstSeq || x.filter.Run != "" || x.filter.timed() {
+		return x.WriteSlices(w, x.has)
 	}
-	for _, s := range stretches {
-		if err != nil {
-			break
-		} else if s == [2]int64{x.FirstSeq, end} {
-			_, err = x.WriteTo(w)
-		} else {
-			err = x.WriteSlice(w, s[0], s[1])
-		}
-		err = endLine(w, err)
-	}
-	return count, err
+	_, err := x.WriteTo(w)
+	return x.Count, endLine(w, err)
 }
 
 func writeRecords(w io.Writer, x excerpt) (int64, error) {

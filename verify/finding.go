@@ -86,7 +86,8 @@ func (o *Outcome) decide(accept map[string]string) {
 		settled, seen := []Finding{}, map[string]bool{}
 		for _, f := range list {
 			if !seen[f.ID] {
-				if f.Kind != KindUnreachable {
+				// These two stand for any amount of evidence, and for what is yet to come.
+				if f.Kind != KindUnreachable && f.Kind != KindOutdatedTrust {
 					f.Accepted = accept[f.ID]
 				}
 				seen[f.ID], open, settled = true, open || f.Accepted == "", append(settled, f)

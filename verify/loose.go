@@ -96,7 +96,7 @@ func (c *looseCheck) add(item input.Item) error {
 		return nil
 	}
 	s := item.Segment
-	c.spans, c.seen = append(c.spans, s.Span), append(c.seen, looseSite{item.File.Name, s.Line, c.hashes.Size()})
+	c.spans, c.seen = append(c.spans, timeless(s.Span)), append(c.seen, looseSite{item.File.Name, s.Line, c.hashes.Size()})
 	for _, run := range s.Runs {
 		c.runs = append(c.runs, maphash.String(runSeed, run.ID))
 	}

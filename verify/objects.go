@@ -51,14 +51,16 @@ func (a *Archive) expired(e *entry, now time.Time) bool {
 	return !expiry.IsZero() && now.After(expiry) && len(a.custody.HoldsOn(e.Index)) == 0
 }
 
+// gone reports whether an entry's pack was looked for, and has expired.
+func (a *Archive) gone(e *entry) bool { return e.batch.pack.missing && a.expired(e, a.settings.Now()) }
+
 // checkPacksExist reports on the packs that were looked for and cannot be
 // read, and returns how many of them have expired.
 func (a *Archive) checkPacksExist(out *Outcome, entries []*entry) (expired int) {
-	now := a.settings.Now()
 	for _, e := range entries {
 		switch b := e.batch; {
 		case b == nil:
-		case b.pack.missing && a.expired(e, now):
+		case a.gone(e):
 			expired++
 		case b.pack.missing:
 			why := "it never expires"

@@ -116,11 +116,13 @@ func (a *Archive) checkLacking(ctx context.Context, c *proofCheck, lacking []int
 		if _, ok := slices.BinarySearch(readable, span); ok {
 			continue
 		}
-		if f := missing(span); a.sites[span].entry.batch.pack.missing && a.expired(a.sites[span].entry, a.settings.Now()) {
-			f.Message, f.Advice = f.Message+", and its pack has expired", ""
-			c.unknown(f)
-		} else {
-			c.fail(f)
+		switch e := a.sites[span].entry; {
+		case a.gone(e):
+			c.unknown(expiredPart(e))
+		case e.batch.pack.cold:
+			a.checkPacksExist(&c.Outcome, []*entry{e})
+		default:
+			c.fail(missing(span))
 		}
 	}
 	var found []Finding

@@ -163,7 +163,7 @@ func (c *proofCheck) checkSegments() error {
 func (c *proofCheck) checkRun() error {
 	records := c.Proof.Records
 	if len(records) == 0 {
-		if c.Proof.Run != "" || len(c.Runs) > 0 || slices.ContainsFunc(c.Segments, func(s format.ProofSegment) bool { return s.Holds != nil || s.Withheld != nil }) {
+		if c.Proof.Run != "" || len(c.Runs) > 0 || slices.ContainsFunc(c.Segments, func(s format.ProofSegment) bool { return s.Holds != nil || s.Withheld != nil || s.Expired }) {
 			return errors.New("its records are missing")
 		}
 		return nil
@@ -173,6 +173,7 @@ func (c *proofCheck) checkRun() error {
 		return fmt.Errorf("it claims run %q, and its records are of run %q", c.Proof.Run, id)
 	}
 	parts, used := map[int64][]format.Part{}, make([]bool, len(records))
+	expired := map[int64]bool{}
 	for i, s := range c.Segments {
 		part, err := c.partOf(i, used)
 		if err != nil {
@@ -181,6 +182,7 @@ func (c *proofCheck) checkRun() error {
 		if part.Records > 0 {
 			parts[s.Entry] = append(parts[s.Entry], part)
 		}
+		expired[s.Entry] = expired[s.Entry] || s.Expired
 	}
 	if i := slices.Index(used, false); i >= 0 {
 		return fmt.Errorf("record number %d, with seq %d, is in none of its segments", i+1, records[i].Seq)
@@ -190,9 +192,15 @@ func (c *proofCheck) checkRun() error {
 		leaves[l.Entry] = append(leaves[l.Entry], l)
 	}
 	for _, e := range c.view.entries {
-		if b := e.batch; b != nil && !format.CheckRun(leaves[e.Index], b.Runs, b.nonce, id, parts[e.Index]) {
+		switch b := e.batch; {
+		case b == nil:
+		case expired[e.Index] && (parts[e.Index] != nil || !c.view.expired(e, c.view.settings.Now())):
+			return fmt.Errorf("it leaves out records of entry %d, whose pack has not expired", e.Index)
+		case expired[e.Index]:
+			c.unknown(expiredPart(e))
+		case !format.CheckRun(leaves[e.Index], b.Runs, b.nonce, id, parts[e.Index]):
 			return fmt.Errorf("its records are not those that entry %d anchors for the run: one was dropped, added, altered or moved", e.Index)
-		} else if b != nil {
+		default:
 			delete(leaves, e.Index)
 		}
 	}
@@ -200,6 +208,10 @@ func (c *proofCheck) checkRun() error {
 		return errors.New("it has run leaves of no batch")
 	}
 	return nil
+}
+
+func expiredPart(e *entry) Finding {
+	return newFinding(KindExpired, e.Head, "the proof lacks the run's records in entry %d, whose pack has expired", e.Index).at(e.Index, "")
 }
 
 // partOf returns what a segment claims to have of the run, and marks those records.

@@ -17,7 +17,8 @@ var ErrProofTooLarge = format.ErrProofTooLarge
 
 // Prove returns a proof with one run's records and no other run's, and the
 // verdict that it gets against this archive. A run with a gap or a fork has a
-// proof that shows it. If no record can be read, there is a verdict and no proof.
+// proof that shows it. If no record can be read, or some are in cold storage,
+// there is a verdict and no proof.
 //
 // chainID is as [Selection.Chain], and the errors are those of [Archive.Export].
 func (a *Archive) Prove(ctx context.Context, run, chainID string) ([]byte, *ProofReport, error) {
@@ -33,8 +34,12 @@ func (a *Archive) Prove(ctx context.Context, run, chainID string) ([]byte, *Proo
 	if err := p.gather(ctx, &out); err != nil {
 		return nil, nil, err
 	}
-	if len(p.proof.Records) == 0 {
-		out.unknown(newFinding(KindExpired, run, "no record of run %q can be read", run))
+	// A proof without a cold pack's records would look as if they had been dropped.
+	cold := slices.ContainsFunc(sel.spans, func(span int) bool { return p.shares[a.sites[span].id] == nil && a.sites[span].entry.batch.pack.cold })
+	if len(p.proof.Records) == 0 || cold {
+		if !cold {
+			out.unknown(newFinding(KindExpired, run, "no record of run %q can be read", run))
+		}
 		out.decide(a.settings.Accept)
 		return nil, &ProofReport{Outcome: out, Scope: ScopeArchive, Run: run, Anchors: []Anchoring{}, Trust: a.reader.Trust.Fingerprint()}, nil
 	}
@@ -91,7 +96,10 @@ func (p *prover) gather(ctx context.Context, out *Outcome) error {
 	// must then be linked in its turn.
 	var withheld, cited []int
 	for grown := true; grown; {
-		cited = usable(p.across(p.sel, disclosed, withheld))
+		// An expired segment's leaf still links the chain.
+		cited = slices.DeleteFunc(p.across(p.sel, disclosed, withheld), func(span int) bool {
+			return unusable[p.sites[span].entry] && !p.gone(p.sites[span].entry)
+		})
 		entries := map[*entry]bool{}
 		for _, span := range cited {
 			entries[p.sites[span].entry] = true
@@ -107,7 +115,9 @@ func (p *prover) gather(ctx context.Context, out *Outcome) error {
 	if err := p.cite(ctx, p.proof, cited); err != nil {
 		return err
 	}
+	p.proof.Runs = slices.DeleteFunc(p.proof.Runs, func(l format.ProofLeaf) bool { return unusable[p.entryAt(l.Entry)] })
 	for i, span := range cited {
+		p.proof.Segments[i].Expired = unusable[p.sites[span].entry]
 		if s := p.shares[p.sites[span].id]; contains(disclosed, span) {
 			p.proof.Segments[i].Holds = stretches(s.records, place)
 		} else if contains(withheld, span) {

@@ -104,16 +104,4 @@ func (a *Archive) summariseChains(r *Report, links *chain.Links) {
 	if built > 0 {
 		r.note(eventChainNote(plural(built, "chain", "chains")))
 	}
-	for _, c := range links.Chains {
-		for _, p := range c.Pieces {
-			s, e := &a.spans[p.Span], a.sites[p.Span].entry
-			if p.From == s.FirstSeq+s.Count || s.From == 0 && s.To == 0 || e.proved.IsZero() {
-				continue
-			}
-			record := recordTime(s.From)
-			if d := e.proved.Unix() - record.Unix(); r.LongestDelay == nil || d > r.LongestDelay.Seconds {
-				r.LongestDelay = &Delay{d, record, e.proved, e.Index}
-			}
-		}
-	}
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,6 +68,7 @@ func (a *Archive) Runs(ctx context.Context, f RunFilter) (*RunList, error) {
 	if err != nil {
 		return list, err
 	}
+	a.byFirstAnchor(links)
 	repeated, err := a.countRepeated(ctx, &list.Outcome, links)
 	if err != nil {
 		return list, err
@@ -142,17 +144,27 @@ func (f RunFilter) matches(r *Run) bool {
 // of each run's records that part has.
 func (a *Archive) countRepeated(ctx context.Context, out *Outcome, links *chain.Links) (map[int]map[string]int64, error) {
 	from := map[int]int64{}
-	var spans []int
+	repeated := map[int]map[string]int64{}
 	for _, c := range links.Chains {
+		before := -1
 		for _, p := range c.Pieces {
-			if s := &a.spans[p.Span]; s.FirstSeq < p.From && p.From < s.FirstSeq+s.Count {
-				from[p.Span], spans = p.From, append(spans, p.Span)
+			switch s := &a.spans[p.Span]; {
+			case p.From == s.FirstSeq+s.Count:
+				continue
+			case p.From == s.FirstSeq:
+			case before >= 0 && a.spans[before].FirstSeq == s.FirstSeq && a.spans[before].Count == p.From-s.FirstSeq:
+				// That part is a snapshot, whose rows spare the reading.
+				repeated[p.Span] = map[string]int64{}
+				for _, row := range a.sites[before].entry.batch.rowsAt(a.sites[before].position) {
+					repeated[p.Span][row.ID] = row.Count
+				}
+			default:
+				from[p.Span] = p.From
 			}
+			before = p.Span
 		}
 	}
-	slices.Sort(spans)
-	repeated := map[int]map[string]int64{}
-	return repeated, a.readSpans(ctx, out, spans, chain.Options{Text: true}, func(span int, s *chain.Segment) error {
+	return repeated, a.readSpans(ctx, out, slices.Sorted(maps.Keys(from)), chain.Options{Text: true}, func(span int, s *chain.Segment) error {
 		repeated[span] = map[string]int64{}
 		for r, err := range s.Records() {
 			if err != nil || r.Seq >= from[span] {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -137,40 +136,6 @@ func chainIndexes(links *chain.Links, spans int) []int32 {
 // believed reports whether a trusted key and a sound authority stand behind the entry.
 func (e *entry) believed() bool {
 	return e.key != nil && !e.proved.IsZero() && e.key.CheckDistrust(e.proved) == nil
-}
-
-// chooseChain narrows the selection to the chain asked for, and refuses to mix
-// runs that only share an id.
-func (a *Archive) chooseChain(sel *selected, s Selection) error {
-	if s.Chain == AllChains || s.Chain == "" && s.Run == "" {
-		return nil
-	}
-	var rivals []string
-	judged := map[int32]bool{}
-	for _, span := range sel.spans {
-		i := sel.chainOf[span]
-		if _, done := judged[i]; done {
-			continue
-		}
-		c := sel.groups.Chains[i]
-		judged[i] = strings.HasPrefix(c.ID.String(), s.Chain) && !c.ID.IsZero()
-		// One session's events fill many chains, and a gap splits a chain in two.
-		// Only chains that each have a start of their own are known to be rivals.
-		if judged[i] && (s.Chain != "" || !a.sites[span].events && a.rooted(c)) {
-			rivals = append(rivals, fmt.Sprintf("%.16s (first anchored %s)", c.ID, date(a.firstProved(c))))
-		}
-	}
-	list := strings.Join(rivals[:min(len(rivals), 20)], ", ")
-	switch {
-	case len(rivals) > 1 && s.Chain != "":
-		return fmt.Errorf("chain %q is %w: it fits %s", s.Chain, ErrAmbiguous, list)
-	case len(rivals) > 1:
-		return fmt.Errorf("run %q is %w: %d chains have a run of that id: %s; choose with --chain ID, or --chain all", s.Run, ErrAmbiguous, len(rivals), list)
-	case len(rivals) == 0 && s.Chain != "" && sel.whole:
-		return fmt.Errorf("chain %q, with what else was asked for, is %w", s.Chain, ErrNoMatch)
-	}
-	sel.spans = slices.DeleteFunc(sel.spans, func(span int) bool { return !judged[sel.chainOf[span]] })
-	return nil
 }
 
 // excuseChainedJunk turns junk that a writer stepped over into a note, for

@@ -108,7 +108,11 @@ func entryAt(t *testing.T, a *archivetest.Archive, index int64) *format.Entry {
 func place(t *testing.T, a *archivetest.Archive, index int64, entry *format.Entry) {
 	entry.Index = index
 	if before, err := os.ReadFile(a.Path(format.EntryKey(index - 1))); err == nil {
-		entry.Previous = sha256.Sum256(before)
+		var at format.Place
+		if e, err := format.ParseEntry(before); err == nil {
+			at = e.Place
+		}
+		entry.Previous, entry.History = sha256.Sum256(before), at.Next(sha256.Sum256(before)).History
 	}
 	text, err := entry.Marshal()
 	require.NoError(t, err)
@@ -207,6 +211,7 @@ func TestForgeries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := original.Copy(t)
+			a.Clock.Set(time.Now()) // they share it
 			c.change(t, a)
 			requireFails(t, &a.Verify(verify.Options{}).Outcome, c.want)
 		})
@@ -238,13 +243,7 @@ func TestJunkIsReportedAndStopsNothing(t *testing.T) {
 	require.ElementsMatch(t, before.Findings, after.Findings)
 	require.EqualValues(t, 307, after.Records)
 
-	accept := map[string]string{}
-	for _, f := range after.Findings {
-		accept[f.ID] = "a test wrote it"
-	}
-	view, err := verify.Open(a.Store, a.Trust, verify.Settings{Accept: accept})
-	require.NoError(t, err)
-	r := view.Verify(t.Context(), options)
+	r := accepting(t, a, after.Findings).Verify(t.Context(), options)
 	archivetest.RequireValid(t, &r.Outcome)
 	require.Len(t, r.Findings, 3)
 }

@@ -53,7 +53,9 @@ func (a *Archive) Verify(ctx context.Context, o Options) *Report {
 	a.checkLocks(ctx, &r.Outcome)
 	links := a.link(ctx, &r.Outcome, whole, o)
 	a.summariseLedger(r)
+	a.byFirstAnchor(links)
 	a.summariseChains(r, links)
+	r.LongestDelay = a.longestDelay(ctx, links)
 	a.checkActivity(r, o, links, whole)
 	switch {
 	case o.Quick:

@@ -36,6 +36,7 @@ exit code is 1.`,
 	writer.declare(cmd.Flags())
 	cache.declare(cmd.Flags())
 	declareRules(cmd.Flags(), &options.Rules)
+	cmd.Flags().BoolVar(&options.Again, "again", false, "skip nothing, so that segments whose pack was damaged have a sound copy")
 	cmd.Flags().Var((*sizeValue)(&options.BatchSize), "batch-size", "close a batch at this size, before compression")
 	return cmd
 }

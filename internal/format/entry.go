@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -15,10 +16,23 @@ const MaxEntry = 1 << 20
 
 // Entry is an envelope in its place in the ledger.
 type Entry struct {
-	Index int64 `json:"index"`
-	// Previous is the hash of the object in the slot before, or zeros in entry 0.
-	Previous chain.Hash `json:"previous"`
+	Place
 	anchor.Envelope
+}
+
+// Place is a slot, and what lies before it. The zero value is that of entry 0.
+type Place struct {
+	Index int64 `json:"index"`
+	// Previous is the hash of the object in the slot before.
+	Previous chain.Hash `json:"previous"`
+	// History covers every object before. Previous alone would not reach past
+	// junk, which names no predecessor.
+	History chain.Hash `json:"history"`
+}
+
+// Next returns the place after this one, given the hash of the object here.
+func (p Place) Next(object chain.Hash) Place {
+	return Place{p.Index + 1, object, sha256.Sum256(append(p.History[:], object[:]...))}
 }
 
 // Marshal returns the entry's one valid form: canonical JSON and a newline.

@@ -44,6 +44,8 @@ type ProofSegment struct {
 	Holds [][2]int `json:"holds,omitempty"`
 	// Withheld stands for records of a run of the same id in another chain.
 	Withheld *Withheld `json:"withheld,omitempty"`
+	// Expired says that its batch has records of the run, in a pack that has expired.
+	Expired bool `json:"expired,omitempty"`
 }
 
 // Withheld is a [Part] without its position.

@@ -1,0 +1,135 @@
+package verify_test
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/internal/archivetest"
+	"github.com/holdfast-audit/holdfast/internal/chaintest"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/pipeline"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// accepting opens the archive with these findings accepted.
+func accepting(t *testing.T, a *archivetest.Archive, findings []verify.Finding) *verify.Archive {
+	accept := map[string]string{}
+	for _, f := range findings {
+		accept[f.ID] = "known"
+	}
+	view, err := verify.Open(a.Store, a.Trust, verify.Settings{Now: a.Clock.Now, Accept: accept})
+	require.NoError(t, err)
+	return view
+}
+
+// changeAuthority has the archive trust and ask a new authority.
+func changeAuthority(t *testing.T, a *archivetest.Archive) {
+	next := a.NewTSA(10)
+	pin := archivetest.Pin(t, next)
+	pin.Name, a.Trust = "second", archivetest.CopyTrust(t, a.Trust)
+	a.Trust.AddAuthority(pin)
+	a.Ask(next)
+}
+
+func TestHeadFixesTheEntriesBehindJunk(t *testing.T) {
+	a := archivetest.New(t)
+	rewritten := a.Copy(t)
+	a.Add(chaintest.New("agent", time.Now()).Run("truth", 5).Drain())
+	a.Beat()
+	write(t, a.Path(format.EntryKey(3)), []byte("junk"))
+	a.Beat()
+	a.Beat()
+	before := a.Verify(verify.Options{})
+	require.Equal(t, []verify.Kind{verify.KindJunk}, archivetest.Kinds(before.Findings))
+
+	rewritten.Add(chaintest.New("agent", time.Now()).Run("lie", 3).Drain())
+	rewritten.Beat()
+	for index := int64(3); index <= 5; index++ {
+		write(t, rewritten.Path(format.EntryKey(index)), read(t, a.Path(format.EntryKey(index))))
+	}
+	requireFails(t, &accepting(t, rewritten, before.Findings).Verify(t.Context(), verify.Options{Heads: []anchor.Head{*before.Head}}).Outcome, verify.KindBrokenLink)
+}
+
+// The last batch lost a race, so no statement has seen the one before it.
+func TestBatchCannotHideBehindJunk(t *testing.T) {
+	a, c := archivetest.New(t), chaintest.New("agent", time.Now())
+	a.Add(c.Run("run", 3).Drain())
+	partial, _ := prove(t, a, "run", "")
+	raced := a.Copy(t)
+	raced.Beat()
+	a.Add(c.Events("run", 3).Drain())
+	write(t, a.Path(format.EntryKey(3)), []byte("junk"))
+	late := entryAt(t, raced, 2)
+	late.Place = entryAt(t, a, 2).Next(slotAt(t, a, 2).Hash).Next(slotAt(t, a, 3).Hash)
+	text, err := late.Marshal()
+	require.NoError(t, err)
+	write(t, a.Path(format.EntryKey(4)), text)
+	require.Equal(t, []verify.Kind{verify.KindJunk}, archivetest.Kinds(a.Verify(verify.Options{}).Findings))
+
+	write(t, a.Path(format.EntryKey(2)), []byte("more junk"))
+	requireFails(t, &online(t, a, partial).Outcome, verify.KindBrokenLink)
+	exported, err := a.View().Export(t.Context(), io.Discard, verify.Selection{}, verify.Records)
+	require.NoError(t, err)
+	requireFails(t, &exported.Outcome, verify.KindBrokenLink)
+}
+
+func TestOutdatedTrustCannotBeAccepted(t *testing.T) {
+	a := archivetest.New(t)
+	auditor := *a
+	rotate(t, a, true)
+	unchecked := auditor.Verify(verify.Options{}).Unchecked
+	require.Equal(t, []verify.Kind{verify.KindOutdatedTrust}, archivetest.Kinds(unchecked))
+	require.Equal(t, verify.Incomplete, accepting(t, &auditor, unchecked).Verify(t.Context(), verify.Options{}).Verdict)
+}
+
+func TestWriterStopsAtARotationThatItCannotVerify(t *testing.T) {
+	for _, lost := range []bool{false, true} {
+		a := archivetest.New(t)
+		running := a.Writer()
+		changeAuthority(t, a)
+		rotate(t, a, lost)
+		_, err := running.Heartbeat(t.Context())
+		require.ErrorIs(t, err, pipeline.ErrKeyRetired)
+	}
+}
+
+func TestWhatDoesNotCountIsArchivedAgain(t *testing.T) {
+	segment := chaintest.New("agent", time.Now()).Run("run", 4).Drain()
+	for name, spoil := range map[string]func(*testing.T, *archivetest.Archive){
+		"signed after its key was retired": func(t *testing.T, a *archivetest.Archive) {
+			thief := a.Copy(t)
+			thief.Add(segment)
+			for _, dir := range []string{"packs", "manifests"} {
+				require.NoError(t, os.CopyFS(a.Path(dir), os.DirFS(thief.Path(dir))))
+			}
+			rotate(t, a, false)
+			place(t, a, 2, entryAt(t, thief, 1))
+		},
+		"dated only after its key was distrusted": func(t *testing.T, a *archivetest.Archive) {
+			a.Add(segment)
+			a.Clock.Advance(48 * time.Hour)
+			changeAuthority(t, a)
+			a.Trust.Authorities[0].Compromised, a.Trust.Keys[0].DistrustedFrom = true, a.Clock.Now().Add(-24*time.Hour)
+			rotate(t, a, true)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, cache := archivetest.New(t), t.TempDir()
+			spoil(t, a)
+			for _, want := range []int{1, 0} {
+				r, err := a.Writer().Archive(t.Context(), []string{"-"}, pipeline.ArchiveOptions{Stdin: bytes.NewReader(segment), Cache: cache})
+				require.NoError(t, err)
+				require.Equal(t, want, r.Segments)
+			}
+			exported, err := a.View().Export(t.Context(), io.Discard, verify.Selection{}, verify.Records)
+			require.NoError(t, err)
+			require.EqualValues(t, 4, exported.Records)
+		})
+	}
+}
