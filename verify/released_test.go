@@ -1,0 +1,51 @@
+package verify_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/anchor"
+	"github.com/holdfast-audit/holdfast/internal/archivetest"
+	"github.com/holdfast-audit/holdfast/internal/testenv"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// testdata/format1 has every kind of statement. Users keep archives like it for
+// years: never make it anew, and never change what this test expects of it.
+func TestFormat1StillOpens(t *testing.T) {
+	file := func(name string) []byte { return read(t, testenv.Repo("testdata", "format1", name)) }
+	trust, err := anchor.ParseTrust(file("trust.json"))
+	require.NoError(t, err)
+	require.Equal(t, "70da534f60c7e231fdd37ca973347ac7560d79f11232c3fa35760eb31fedae1e", trust.Fingerprint().String())
+	var head anchor.Head
+	require.NoError(t, head.UnmarshalText([]byte("10:d3c7b6ed6967158751b8755b8edef99e35e2b64532784b2184694bb4d4978a9b")))
+
+	for _, year := range []int{2028, 2080} { // its authority's certificate ends in 2057
+		settings := verify.Settings{Now: func() time.Time { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC) }}
+		view, err := verify.Open(archivetest.OpenStore(t, testenv.Repo("testdata", "format1", "archive")), trust, settings)
+		require.NoError(t, err)
+		r := view.Verify(t.Context(), verify.Options{Heads: []anchor.Head{head}})
+		archivetest.RequireValid(t, &r.Outcome)
+		require.Equal(t, []int{253, 7, 3, 11}, []int{int(r.Records), r.Segments, r.Chains, r.Entries})
+
+		records := sha256.New()
+		_, err = view.Export(t.Context(), records, verify.Selection{}, verify.Records)
+		require.NoError(t, err)
+		require.Equal(t, "6dde02c4036ebe9dcf6d69e086ec145d587bee8cb7278e680fce58bdc7a4db88", fmt.Sprintf("%x", records.Sum(nil)))
+
+		for name, records := range map[string]int{"proof.json": 80, "receipt.json": 0} {
+			alone, err := verify.Proof(bytes.NewReader(file(name)), trust, settings)
+			require.NoError(t, err)
+			archivetest.RequireValid(t, &alone.Outcome)
+			require.Equal(t, records, alone.Records)
+			held, err := view.Proof(t.Context(), bytes.NewReader(file(name)), verify.Options{})
+			require.NoError(t, err)
+			archivetest.RequireValid(t, &held.Outcome)
+		}
+	}
+}
