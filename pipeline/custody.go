@@ -13,7 +13,7 @@ import (
 )
 
 // maxRanges keeps a hold or retain statement well within an entry's size.
-var maxRanges = 20_000
+const maxRanges = 20_000
 
 // Custody is the result of placing or releasing a hold, or of extending retention.
 type Custody struct {
@@ -77,6 +77,13 @@ func stockOf(inventory *verify.Inventory, indexes []int64) (stock []verify.Stock
 		}
 	}
 	return stock
+}
+
+func indexesOf(stock []verify.Stock) (indexes []int64) {
+	for _, s := range stock {
+		indexes = append(indexes, s.Index)
+	}
+	return indexes
 }
 
 // commitRanges commits as many statements about some packs as their ranges need, and at least one.

@@ -59,11 +59,7 @@ func (w *Writer) PlaceHold(ctx context.Context, name, reason string, s verify.Se
 	}
 
 	// A release that read the ledger before that commit may have cleared the flags.
-	indexes := make([]int64, len(packs))
-	for i, p := range packs {
-		indexes[i] = p.Index
-	}
-	return &c.result, c.matchFlags(ctx, indexes)
+	return &c.result, c.matchFlags(ctx, indexesOf(packs))
 }
 
 // ReleaseHold ends the holds of a name, and clears the flag of each of its packs

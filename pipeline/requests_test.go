@@ -79,7 +79,7 @@ func TestAWorkerStartsOnALongLedgerInFewRequests(t *testing.T) {
 		}
 		envelope, _, err := notary.Seal(t.Context(), anchor.Statement{Kind: anchor.KindHeartbeat, Nonce: last.Hash, Seen: &seen})
 		require.NoError(t, err)
-		text, err := (&format.Entry{Index: last.Index + 1, Previous: last.Hash, Envelope: *envelope}).Marshal()
+		text, err := (&format.Entry{Place: format.Place{Index: last.Index + 1, Previous: last.Hash}, Envelope: *envelope}).Marshal()
 		require.NoError(t, err)
 		require.NoError(t, a.Store.Create(t.Context(), format.EntryKey(last.Index+1), queuetest.Body(text), blobstore.Lock{}))
 		heads = append(heads, anchor.Head{Index: last.Index + 1, Hash: sha256.Sum256(text)})

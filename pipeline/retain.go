@@ -18,7 +18,8 @@ import (
 type RetainOptions struct {
 	// Packs selects the packs to extend. Nil extends only entries and manifests.
 	Packs *verify.Selection
-	// Until is the new date. Zero only sets the locks again that are signed already.
+	// Until is the new date. Zero only sets again the locks and the hold flags that
+	// are signed already.
 	Until time.Time
 	// Lock defaults to the writer's, and failing that to compliance. On a store
 	// without locks it is none.
@@ -79,6 +80,12 @@ func (w *Writer) Retain(ctx context.Context, o RetainOptions) (*Retained, error)
 	// A pack that has just expired must not be promised.
 	packs = slices.DeleteFunc(packs, func(p verify.Stock) bool { return gone[p.Pack] })
 	c.result.Packs, c.result.Gone = len(packs), c.result.Gone+c.result.Packs-len(packs)
+	if o.Until.IsZero() {
+		held := slices.DeleteFunc(slices.Clone(packs), func(p verify.Stock) bool { return len(p.Holds) == 0 })
+		if err := c.matchFlags(ctx, indexesOf(held)); err != nil {
+			return nil, err
+		}
+	}
 	packs = slices.DeleteFunc(packs, func(p verify.Stock) bool { return !extends(r.Retention, p.PackTerms) })
 
 	if c.result.Changed = len(packs); len(packs)+r.EntriesChanged > 0 {

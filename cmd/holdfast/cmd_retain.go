@@ -50,7 +50,7 @@ If it is cut short, run it again.`,
 	flags.BoolVar(&f.ledger, "ledger", false, "extend only entries and manifests, and no pack")
 	flags.StringVar(&f.period, "for", "", "keep for this `period` from now, such as 10y")
 	flags.Var((*timeValue)(&f.to), "to", "keep until this date")
-	flags.BoolVar(&f.repair, "repair", false, "extend nothing, and only set again the locks that were signed")
+	flags.BoolVar(&f.repair, "repair", false, "extend nothing, and only set again the locks and holds that were signed")
 	return cmd
 }
 
@@ -83,7 +83,7 @@ func (p page) retained(r *pipeline.Retained) {
 	packs, entries := count(r.Packs, "pack", "packs"), count(r.Entries, "entry", "entries")
 	switch {
 	case r.Retention.Until.IsZero() && r.Enforced:
-		p.line("The signed locks are set on %s, and on %s with their manifests.", packs, entries)
+		p.line("The signed locks and holds are set on %s, and on %s with their manifests.", packs, entries)
 	case r.Retention.Until.IsZero():
 		p.line("There are no locks to set.")
 	case len(r.Receipts) == 0:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -31,12 +32,12 @@ type Process struct {
 	template  *exec.Cmd
 	readyAddr string
 	log       *os.File
-	running   *os.Process
+	running   *exec.Cmd
 	exited    chan struct{}
 }
 
-// Start runs cmd and waits until readyAddr accepts a TCP connection. The
-// process ends with the test, and its output is shown if the test failed.
+// Start runs cmd and waits until readyAddr, if any, accepts a TCP connection.
+// The process ends with the test, and its output is shown if the test failed.
 // Only the path, arguments, environment and directory of cmd are used.
 func Start(t testing.TB, cmd *exec.Cmd, readyAddr string) *Process {
 	t.Helper()
@@ -64,7 +65,7 @@ func (p *Process) Kill() {
 	if p.running == nil {
 		return
 	}
-	killTree(p.running)
+	killTree(p.running.Process)
 	<-p.exited
 	p.running = nil
 }
@@ -82,12 +83,33 @@ func (p *Process) Restart() {
 		p.t.Fatalf("starting %s: %v", cmd.Path, err)
 	}
 	exited := make(chan struct{})
-	p.running, p.exited = cmd.Process, exited
+	p.running, p.exited = cmd, exited
 	go func() {
 		fmt.Fprintln(p.log, "process ended:", cmd.Wait())
 		close(exited)
 	}()
-	p.waitReady()
+	if p.readyAddr != "" {
+		p.waitReady()
+	}
+}
+
+// Ended reports whether the process has ended since it was last started.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Terminate sends SIGTERM, waits for the process to end, and returns its exit code.
+func (p *Process) Terminate() int {
+	cmd := p.running
+	_ = cmd.Process.Signal(syscall.SIGTERM) // if it has ended, its code tells
+	<-p.exited
+	p.running = nil
+	return cmd.ProcessState.ExitCode()
 }
 
 // Output returns what the process has printed, over all its starts.

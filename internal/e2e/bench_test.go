@@ -1,0 +1,163 @@
+//go:build linux
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/chaintest"
+	"github.com/holdfast-audit/holdfast/internal/testserver/storetest"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+var corpusFlag = flag.String("corpus", "", "the absolute path of a `folder` of bundles, one to a file, for the benchmarks")
+
+func corpus(b *testing.B) (dir string, segments int) {
+	files, err := os.ReadDir(*corpusFlag)
+	if *corpusFlag == "" {
+		b.Skip("pass -corpus")
+	}
+	require.NoError(b, err)
+	return *corpusFlag, len(files)
+}
+
+// A meter adds up runs of one command.
+type meter struct {
+	wall, cpu time.Duration
+	peakKiB   int
+}
+
+var highWater = regexp.MustCompile(`VmHWM:\s*(\d+)`)
+
+// run asks the process itself for its memory, since the figure that its parent
+// gets at the end is never less than the parent's own.
+func (m *meter) run(s site, args ...string) {
+	var stderr strings.Builder
+	cmd := s.command(args...)
+	cmd.Stderr = &stderr
+	syscall.Sync() // or this run would pay for writing its input
+	start, ended := time.Now(), make(chan error)
+	require.NoError(s.t, cmd.Start())
+	go func() { ended <- cmd.Wait() }()
+	for tick := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case err := <-ended:
+			require.NoError(s.t, err, "%s", &stderr)
+			m.wall, m.cpu = m.wall+time.Since(start), m.cpu+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			return
+		case <-tick:
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // it may just have ended
+			if match := highWater.FindSubmatch(status); match != nil {
+				kib, _ := strconv.Atoi(string(match[1]))
+				m.peakKiB = max(m.peakKiB, kib)
+			}
+		}
+	}
+}
+
+func (m *meter) report(b *testing.B, name string) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(m.wall.Seconds()/float64(b.N), name+"-s")
+	b.ReportMetric(m.cpu.Seconds()/float64(b.N), name+"-cpu-s")
+	b.ReportMetric(float64(m.peakKiB>>10), name+"-MiB")
+}
+
+// BenchmarkInboxBesideArchive drains a copy of the corpus, whose files are on
+// disk. The run "rm" is what removing them costs by itself.
+func BenchmarkInboxBesideArchive(b *testing.B) {
+	dir, segments := corpus(b)
+	var archive, worker meter
+	var removal time.Duration
+	for b.Loop() {
+		archive.run(initSite(b, "archive"), "archive", dir)
+		s := initSite(b, "archive")
+		require.NoError(b, os.CopyFS(s.path("inbox"), os.DirFS(dir)))
+		worker.run(s, "worker", "--once", "--queue", "inbox")
+		require.EqualValues(b, segments, result[verify.Status](s, 0, "status").Segments)
+
+		require.NoError(b, os.CopyFS(s.path("inbox"), os.DirFS(dir)))
+		syscall.Sync()
+		start := time.Now()
+		require.NoError(b, os.RemoveAll(s.path("inbox")))
+		removal += time.Since(start)
+	}
+	archive.report(b, "archive")
+	worker.report(b, "worker")
+	b.ReportMetric(removal.Seconds()/float64(b.N), "rm-s")
+	b.ReportMetric(100*archive.wall.Seconds()/worker.wall.Seconds(), "%-of-archive")
+}
+
+// BenchmarkBacklog shows a worker's memory under many tiny files, which fill a
+// batch with leaves. The batch age is that of an outside authority.
+func BenchmarkBacklog(b *testing.B) {
+	for _, files := range []int{30_000, 300_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			var worker meter
+			for b.Loop() {
+				s, inbox := initSite(b, "archive"), b.TempDir()
+				for i := range files {
+					bundle := chaintest.New("agent", time.Now()).Run(fmt.Sprint("run-", i), 1).Drain()
+					require.NoError(b, os.WriteFile(filepath.Join(inbox, fmt.Sprint(i)), bundle, 0o600))
+				}
+				worker.run(s, "worker", "--once", "--queue", inbox, "--batch-age", "90s")
+				require.EqualValues(b, files, result[verify.Status](s, 0, "status").Segments)
+			}
+			worker.report(b, "worker")
+		})
+	}
+}
+
+// BenchmarkQueues shares the machine with the broker, which for some is an
+// emulator far slower than the service.
+func BenchmarkQueues(b *testing.B) {
+	dir, segments := corpus(b)
+	for _, q := range queues {
+		b.Run(q.name, func(b *testing.B) {
+			server := q.start(b)
+			var send, worker meter
+			for b.Loop() {
+				// The tests' own leases are so short that renewing them would be measured.
+				url := regexp.MustCompile(`lease=\w+`).ReplaceAllString(server.Queue(b), "lease=1m")
+				s := initSite(b, "archive")
+				send.run(s, "send", "--queue", url, "--overflow", "overflow", dir)
+				worker.run(s, "worker", "--once", "--queue", url, "--overflow", "overflow")
+				require.EqualValues(b, segments, result[verify.Status](s, 0, "status").Segments)
+			}
+			worker.report(b, "worker")
+			b.ReportMetric(float64(segments*b.N)/send.wall.Seconds(), "sent/s")
+			b.ReportMetric(float64(segments*b.N)/worker.wall.Seconds(), "archived/s")
+		})
+	}
+}
+
+// BenchmarkLatency runs archive and verify on MinIO with locks, behind a proxy
+// that delays each request.
+func BenchmarkLatency(b *testing.B) {
+	dir, _ := corpus(b)
+	minio := storetest.MinIO(b)
+	proxy := minio.Proxy(b)
+	for _, latency := range []time.Duration{0, 50 * time.Millisecond} {
+		b.Run(latency.String(), func(b *testing.B) {
+			proxy.SetLatency(latency)
+			var archive, verify meter
+			for b.Loop() {
+				s := initSite(b, proxy.Route(minio.Bucket(b, storetest.Locked)), "--retain", "1d")
+				archive.run(s, "archive", dir)
+				verify.run(s, "verify")
+			}
+			archive.report(b, "archive")
+			verify.report(b, "verify")
+		})
+	}
+}

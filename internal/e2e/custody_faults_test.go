@@ -1,0 +1,104 @@
+//go:build unix
+
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/internal/archivetest"
+	"github.com/holdfast-audit/holdfast/internal/chaintest"
+	"github.com/holdfast-audit/holdfast/internal/testserver/faulty"
+	"github.com/holdfast-audit/holdfast/internal/testserver/storetest"
+	"github.com/holdfast-audit/holdfast/pipeline"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// A custodyAct changes what is kept of an archive with one pack.
+type custodyAct struct {
+	kinds       []string
+	before, act func(*testing.T, *pipeline.Writer) error
+	check       func(t *testing.T, inventory *verify.Inventory, pack blobstore.Info)
+}
+
+// enumerate cuts the act short at each write. The archive must be valid even
+// then, which takes locking before the commit and unlocking after it.
+func (c custodyAct) enumerate(t *testing.T, minio *storetest.S3Server) {
+	faulty.Enumerate(t, c.kinds, func(t *testing.T, plan *faulty.Plan) {
+		a := archivetest.New(t, func(a *archivetest.Archive) {
+			a.Store, a.Retain, a.Lock = archivetest.OpenStore(t, minio.Bucket(t, storetest.Locked)), "1d", blobstore.Governance
+		})
+		a.Add(chaintest.New("agent", time.Now()).Run("a", 3).Drain())
+		if c.before != nil {
+			require.NoError(t, c.before(t, a.Writer()))
+		}
+		entries := a.Verify(verify.Options{Quick: true}).Entries
+
+		failing := *a
+		failing.Store, failing.Attempts = plan.Wrap(a.Store), 1
+		if err := c.act(t, failing.Writer()); plan.Fails() == "" {
+			require.NoError(t, err)
+		} else {
+			require.ErrorIs(t, err, faulty.ErrInjected)
+		}
+		archivetest.RequireValid(t, &a.Verify(verify.Options{}).Outcome)
+
+		require.NoError(t, c.act(t, a.Writer()))
+		view := a.View()
+		report := view.Verify(t.Context(), verify.Options{})
+		archivetest.RequireValid(t, &report.Outcome)
+		require.Equal(t, entries+1, report.Entries)
+		inventory, err := view.Inventory(t.Context())
+		require.NoError(t, err)
+		pack, err := a.Store.Stat(t.Context(), inventory.Entries[1].Pack)
+		require.NoError(t, err)
+		c.check(t, inventory, pack)
+	})
+}
+
+func place(t *testing.T, w *pipeline.Writer) error {
+	_, err := w.PlaceHold(t.Context(), "case", "", verify.Selection{Run: "a"})
+	return err
+}
+
+func testHoldFaults(t *testing.T, minio *storetest.S3Server) {
+	custodyAct{
+		kinds: []string{"SetHold packs", "Create ledger"}, act: place,
+		check: func(t *testing.T, inventory *verify.Inventory, pack blobstore.Info) {
+			require.Len(t, inventory.Holds, 1)
+			require.True(t, pack.Hold)
+		},
+	}.enumerate(t, minio)
+}
+
+func testReleaseFaults(t *testing.T, minio *storetest.S3Server) {
+	custodyAct{
+		kinds: []string{"SetHold packs", "Create ledger"}, before: place,
+		act: func(t *testing.T, w *pipeline.Writer) error {
+			_, err := w.ReleaseHold(t.Context(), "case", "")
+			return err
+		},
+		check: func(t *testing.T, inventory *verify.Inventory, pack blobstore.Info) {
+			require.Empty(t, inventory.Holds)
+			require.False(t, pack.Hold)
+		},
+	}.enumerate(t, minio)
+}
+
+func testRetainFaults(t *testing.T, minio *storetest.S3Server) {
+	until := time.Now().AddDate(1, 0, 0).Truncate(time.Second)
+	custodyAct{
+		kinds: []string{"Extend packs", "Extend manifests", "Extend ledger", "Create ledger"},
+		act: func(t *testing.T, w *pipeline.Writer) error {
+			_, err := w.Retain(t.Context(), pipeline.RetainOptions{Packs: new(verify.Selection), Until: until})
+			return err
+		},
+		check: func(t *testing.T, inventory *verify.Inventory, pack blobstore.Info) {
+			require.True(t, inventory.Entries[1].PackTerms[1].Until.Equal(until))
+			require.True(t, pack.Lock.Until.Equal(until))
+		},
+	}.enumerate(t, minio)
+}
