@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Creates a GCS bucket with object retention, and a custom role for each role.
+# Grant those on the bucket, not on the project.
+[[ $# == 4 ]] || { echo "usage: $0 BUCKET 7y|forever PROJECT LOCATION" >&2; exit 2; }
+. "$(dirname "$0")/../bucket.sh"
+project=$3 location=$4
+
+gcloud storage buckets create "gs://$bucket" --project "$project" --location "$location" \
+  --enable-per-object-retention --uniform-bucket-level-access --public-access-prevention
+if [[ $days ]]; then
+  lifecycle=$(mktemp)
+  trap 'rm "$lifecycle"' EXIT
+  render lifecycle.json >"$lifecycle"
+  gcloud storage buckets update "gs://$bucket" --lifecycle-file "$lifecycle"
+fi
+for role in writer custodian auditor; do
+  # A second bucket in the project shares the roles.
+  gcloud iam roles describe "holdfast.$role" --project "$project" &>/dev/null ||
+    gcloud iam roles create "holdfast.$role" --project "$project" --file "$role.yaml"
+done

@@ -1,0 +1,19 @@
+# A base. Give it your image and settings in an overlay: see docs/deploy.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - worker.yaml
+  - archive.yaml
+  - verify.yaml
+
+labels:
+  - pairs: { app.kubernetes.io/name: holdfast }
+    includeSelectors: true
+
+configMapGenerator:
+  - name: holdfast
+    literals:
+      - HOLDFAST_JSON=true
+      - HOLDFAST_STATE=/var/lib/holdfast/state
+      - HOLDFAST_TRUST=/etc/holdfast/trust.json

@@ -1,0 +1,75 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: holdfast-verify
+automountServiceAccountToken: false
+---
+# Remembers the last head, against which a cut tail shows.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: holdfast-verify-state
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: { storage: 1Gi }
+---
+# It has no key, and only the auditor's credentials.
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: holdfast-verify
+spec:
+  schedule: "37 2 * * *"
+  timeZone: Etc/UTC
+  concurrencyPolicy: Forbid
+  failedJobsHistoryLimit: 7
+  jobTemplate:
+    spec:
+      backoffLimit: 3
+      # A pod that cannot start would otherwise block every later run.
+      activeDeadlineSeconds: 72000
+      # Only exit code 3, "could not finish", is worth another try.
+      podFailurePolicy:
+        rules:
+          - action: FailJob
+            onExitCodes: { operator: In, values: [1, 2] }
+      template:
+        metadata:
+          labels: { app.kubernetes.io/component: verify }
+        spec:
+          serviceAccountName: holdfast-verify
+          enableServiceLinks: false
+          restartPolicy: Never
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            fsGroupChangePolicy: OnRootMismatch
+            seccompProfile: { type: RuntimeDefault }
+          containers:
+            - name: holdfast
+              image: holdfast
+              args: [verify, --grace=1h, --max-age=3h]
+              envFrom:
+                - configMapRef: { name: holdfast }
+                - secretRef: { name: holdfast-auditor, optional: true }
+              resources:
+                requests: { cpu: 250m, memory: 256Mi }
+                limits: { memory: 2Gi }
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: { drop: [ALL] }
+              volumeMounts:
+                - { name: settings, mountPath: /etc/holdfast, readOnly: true }
+                - { name: state, mountPath: /var/lib/holdfast }
+                - { name: tmp, mountPath: /tmp }
+          volumes:
+            - name: settings
+              configMap: { name: holdfast-trust }
+            - name: state
+              persistentVolumeClaim: { claimName: holdfast-verify-state }
+            - name: tmp
+              emptyDir: { sizeLimit: 4Gi }

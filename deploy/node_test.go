@@ -1,0 +1,121 @@
+package deploy
+
+import (
+	"bufio"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/testserver/proc"
+)
+
+const writeToken = "a-write-token-for-tests"
+
+// agent is a running node/example.mjs.
+type agent struct {
+	*exec.Cmd
+	log string
+}
+
+func startAgent(t *testing.T, url, spool, token string, files ...string) agent {
+	a := agent{program(t, "node", append([]string{"node/example.mjs", url, spool}, files...)...), filepath.Join(t.TempDir(), "log")}
+	log, err := os.Create(a.log)
+	require.NoError(t, err)
+	defer log.Close()
+	a.Env, a.Stderr = append(os.Environ(), "HOLDFAST_WRITE_TOKEN="+token), log
+	stdout, err := a.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, a.Start())
+	t.Cleanup(a.kill)
+	require.True(t, bufio.NewScanner(stdout).Scan(), "the example did not start")
+	return a
+}
+
+func (a agent) kill() {
+	_ = a.Process.Kill() // it may have ended
+	_ = a.Wait()
+}
+
+func (a agent) terminate(t *testing.T) error {
+	require.NoError(t, a.Process.Signal(syscall.SIGTERM))
+	return a.Wait()
+}
+
+func (a agent) awaitLog(t *testing.T, text string) {
+	t.Helper()
+	eventually(t, func(c *assert.CollectT) { assert.Contains(c, read(t, a.log), text) })
+}
+
+func TestNodeExampleLosesNothing(t *testing.T) {
+	t.Parallel()
+	settings := []string{"HOLDFAST_CONFIG=" + filepath.Join(t.TempDir(), "holdfast.yaml"), "HOLDFAST_WRITE_TOKEN=" + writeToken}
+	address, spool, files := freeAddress(t), t.TempDir(), glob(t, samples+"/*.json")
+	url := "http://" + address + "/v1/segments"
+	spooled := func(pattern string, n int) {
+		t.Helper()
+		eventually(t, func(c *assert.CollectT) { assert.Len(c, glob(t, filepath.Join(spool, pattern)), n) })
+	}
+	succeeds(t, holdfast(t, settings, "init", "--store", t.TempDir(), "--tsa", "local"))
+	serve := proc.Start(t, holdfast(t, settings, "serve", "--listen", address), address)
+
+	t.Log("a wrong token blames no segment, and kill -9 leaves it in the spool")
+	a := startAgent(t, url, spool, "a-token-that-is-wrong", files[0])
+	a.awaitLog(t, "not sent yet: Error: HTTP 401")
+	a.kill()
+	require.NotContains(t, read(t, a.log), "a-token-that-is-wrong")
+	spooled("*.json", 1)
+
+	t.Log("SIGTERM in an outage drains into the spool")
+	serve.Kill()
+	require.NoError(t, startAgent(t, url, spool, writeToken, files[1]).terminate(t))
+	spooled("*.json", 2)
+
+	t.Log("it sends when the server is back, and sets aside a segment that is refused")
+	edited := filepath.Join(t.TempDir(), "edited.json")
+	require.NoError(t, os.WriteFile(edited, []byte(`{"records":[{}]}`), 0o600))
+	a = startAgent(t, url, spool, writeToken, edited, files[2], files[3])
+	a.awaitLog(t, "ECONNREFUSED")
+	spooled("*.json", 5)
+	serve.Restart()
+	spooled("*.json", 0)
+	spooled("*.refused", 1)
+	require.NoError(t, a.terminate(t))
+
+	t.Log("SIGTERM sends the last drain")
+	require.NoError(t, startAgent(t, url, spool, writeToken, files[4]).terminate(t))
+	spooled("*.json", 0)
+
+	t.Log("without its spool, it sends from memory")
+	a = startAgent(t, url, spool, writeToken, files[5])
+	require.NoError(t, os.RemoveAll(spool))
+	require.NoError(t, a.terminate(t))
+
+	awaitSamples(t, func() *exec.Cmd { return holdfast(t, settings, "verify", "--json") })
+}
+
+func TestNodeExampleTakesNoRedirectForAReceipt(t *testing.T) {
+	t.Parallel()
+	var logins atomic.Int64
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			http.Redirect(w, r, "/login", http.StatusFound)
+		} else {
+			logins.Add(1)
+		}
+	}))
+	defer proxy.Close()
+	spool := t.TempDir()
+	a := startAgent(t, proxy.URL+"/v1/segments", spool, writeToken, filepath.Join(samples, "000.json"))
+	a.awaitLog(t, "not sent yet: Error: HTTP 302")
+	require.Len(t, glob(t, spool+"/*.json"), 1)
+	require.Zero(t, logins.Load())
+}

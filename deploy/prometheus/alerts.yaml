@@ -1,0 +1,91 @@
+# Alerts on the /metrics of holdfast serve and holdfast worker, scraped as job "holdfast".
+groups:
+  - name: holdfast
+    rules:
+      - alert: HoldfastVerificationFailed
+        expr: holdfast_verdict{verdict="failed"} == 1
+        labels: { severity: critical }
+        annotations:
+          summary: The evidence fails. Open the verifier's page, or run holdfast verify.
+
+      - alert: HoldfastFinding
+        expr: holdfast_findings > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} of kind {{ $labels.kind }}. Look into each, and list it in --accept once explained."
+
+      - alert: HoldfastVerificationIncomplete
+        expr: holdfast_verdict{verdict="incomplete"} == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Part of the archive cannot be checked, so it is not known to be valid.
+
+      - alert: HoldfastVerifierStalled
+        expr: holdfast_last_verification_age_seconds > 6 * 3600
+        labels: { severity: warning }
+        annotations:
+          summary: No verification has ended in six hours.
+
+      # An idle worker anchors a heartbeat every hour.
+      - alert: HoldfastNotAnchoring
+        expr: holdfast_newest_anchor_age_seconds > 2 * 3600
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Nothing was anchored in two hours. Run holdfast doctor.
+
+      # A busy queue is never empty, so this asks whether its low point has risen.
+      - alert: HoldfastBacklogGrowing
+        expr: min_over_time(holdfast_queue_backlog[15m]) > min_over_time(holdfast_queue_backlog[15m] offset 15m)
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Messages arrive faster than they are archived.
+
+      - alert: HoldfastMessagesQuarantined
+        expr: increase(holdfast_quarantined_messages_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A producer sent messages that fail their checks. They are kept under quarantine/.
+
+      - alert: HoldfastAuthorityFailing
+        expr: increase(holdfast_tsa_errors_total[30m]) > increase(holdfast_tsa_request_duration_seconds_count[30m]) / 2
+        for: 35m
+        labels: { severity: warning }
+        annotations:
+          summary: Most requests to {{ $labels.authority }} fail.
+
+      - alert: HoldfastAuthoritySlow
+        expr: increase(holdfast_tsa_request_duration_seconds_sum[30m]) / increase(holdfast_tsa_request_duration_seconds_count[30m]) > 5
+        for: 35m
+        labels: { severity: info }
+        annotations:
+          summary: Requests to {{ $labels.authority }} take over five seconds on average.
+
+      - alert: HoldfastCertificateExpiring
+        expr: holdfast_certificate_expiry_seconds < 30 * 86400
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: A timestamp authority's certificate ends within 30 days. If its root changes, pin the new one with holdfast trust.
+
+      # A process that is gone exports nothing, so none of the rules above would fire.
+      - alert: HoldfastDown
+        expr: up{job="holdfast"} == 0 or absent(up{job="holdfast"})
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: holdfast cannot be scraped.
+
+      # This one needs kube-state-metrics. A job that never succeeded counts from its creation.
+      - alert: HoldfastJobNotSucceeding
+        expr: |
+          time() - (
+            kube_cronjob_status_last_successful_time{cronjob=~"holdfast-.+"}
+            or kube_cronjob_created{cronjob=~"holdfast-.+"}
+          ) > 26 * 3600
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.cronjob }} has not succeeded in over a day. Read its last pod's log."

@@ -1,0 +1,81 @@
+package deploy
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/testserver/proc"
+)
+
+func TestSystemdAcceptsTheUnits(t *testing.T) {
+	// systemd-analyze wants the program to be where the units say.
+	dir, binary := t.TempDir(), holdfast(t, nil).Path
+	require.NoError(t, os.CopyFS(dir, os.DirFS("systemd/units")))
+	services := glob(t, dir+"/*.service")
+	require.Len(t, services, 4)
+	for _, unit := range services {
+		require.NoError(t, os.WriteFile(unit, []byte(strings.ReplaceAll(read(t, unit), "/usr/bin/holdfast", binary)), 0o644))
+	}
+	// An unknown directive is only a warning.
+	out, err := program(t, "systemd-analyze", append(append([]string{"verify", "--man=no"}, services...), glob(t, dir+"/*.timer")...)...).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	require.NotContains(t, string(out), "holdfast")
+	// Exposure goes from 0 to 100, and is above 90 without the sandbox.
+	for _, unit := range services {
+		succeeds(t, program(t, "systemd-analyze", "security", "--offline=yes", "--threshold=20", unit))
+	}
+}
+
+// unitJobs returns the command lines of a service.
+func unitJobs(t *testing.T, name string) (jobs []job) {
+	unit := read(t, "systemd/units/holdfast-"+name+".service")
+	values := func(text, pattern string) (all []string) {
+		for _, m := range regexp.MustCompile("(?m)^"+pattern+"$").FindAllStringSubmatch(text, -1) {
+			all = append(all, m[1])
+		}
+		return all
+	}
+	env := strings.Fields(strings.Join(values(unit, "Environment=(.*)"), " "))
+	env = append(env, "HOME=/var/lib/"+values(unit, "User=(.*)")[0])
+	env = append(env, values(read(t, "systemd/"+values(unit, "EnvironmentFile=-?/etc/default/(.*)")[0]+".env"), `(\w+=.*)`)...)
+	for _, line := range values(unit, "ExecStart=/usr/bin/holdfast (.*)") {
+		jobs = append(jobs, job{dir: strings.Join(values(unit, "WorkingDirectory=(.*)"), ""), args: strings.Fields(line), env: env})
+	}
+	return jobs
+}
+
+// TestUnitsCommandLines runs them without systemd, and so without the sandbox.
+func TestUnitsCommandLines(t *testing.T) {
+	workerAddress, serveAddress := freeAddress(t), freeAddress(t)
+	here := strings.NewReplacer(append(folders(t, "/etc/holdfast", "/var/lib/holdfast-verify", "/var/lib/holdfast", "/var/cache/holdfast",
+		"/var/spool/holdfast/inbox", "/var/spool/holdfast/segments"), "127.0.0.1:8081", workerAddress)...)
+	initialise := job{dir: "/etc/holdfast", args: []string{"init", "--store", "/var/lib/holdfast/archive", "--tsa", "local"}, env: []string{"HOME=/var/lib/holdfast"}}
+	succeeds(t, initialise.command(t, here))
+
+	// Each of the three writers gets a part of the chain.
+	files := glob(t, samples+"/*.json")
+	put := func(folder string, files []string) {
+		for _, file := range files {
+			require.NoError(t, os.WriteFile(filepath.Join(here.Replace(folder), filepath.Base(file)), []byte(read(t, file)), 0o644))
+		}
+	}
+	for _, part := range [][]string{nil, files[:2]} {
+		put("/var/spool/holdfast/segments", part)
+		for _, j := range unitJobs(t, "archive") {
+			succeeds(t, j.command(t, here))
+		}
+	}
+	put("/var/spool/holdfast/inbox", files[2:4])
+	proc.Start(t, unitJobs(t, "worker")[0].command(t, here), workerAddress)
+	proc.Start(t, unitJobs(t, "serve")[0].command(t, here, "--listen", serveAddress), serveAddress)
+	for _, file := range files[4:] {
+		fetch(t, "http://"+serveAddress+"/v1/segments", "", read(t, file))
+	}
+	awaitSamples(t, func() *exec.Cmd { return unitJobs(t, "verify")[0].command(t, here, "--json") })
+}
