@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -88,15 +87,7 @@ func (a *Archive) Timeline(ctx context.Context, o Options) *Timeline {
 			t.CertificateExpires = e.expires
 		}
 	}
-	load := a.hashLoader(ctx, &Outcome{}, a.sites)
-	if o.Quick {
-		load = noHashes
-	}
-	groups, err := chain.Group(a.spans, load)
-	if err != nil {
-		groups, _ = chain.Group(a.spans, noHashes) // only a loader fails
-	}
-	t.Lanes = a.layOut(t.Report, groups)
+	t.Lanes = a.layOut(t.Report, a.link(ctx, &Outcome{}, true, o))
 	return t
 }
 
@@ -106,14 +97,10 @@ func (a *Archive) StillHas(ctx context.Context, head anchor.Head) (bool, error) 
 	return a.reader.Has(ctx, head)
 }
 
-func (a *Archive) layOut(r *Report, groups *chain.Links) []Lane {
-	custody, marks, chains := a.custodyOf(r), marksOf(r), a.describeChains(groups)
-	counted := make(map[chain.Hash]int64, len(r.ChainList))
-	for _, c := range r.ChainList {
-		counted[c.ID] = c.Records
-	}
-	agents := make([][]string, len(groups.Chains))
-	chainOf := chainIndexes(groups, len(a.spans))
+func (a *Archive) layOut(r *Report, links *chain.Links) []Lane {
+	custody, marks, chains := a.custodyOf(r), marksOf(r), a.describeChains(links)
+	agents := make([][]string, len(links.Chains))
+	chainOf := chainIndexes(links, len(a.spans))
 	for _, agent := range slices.Sorted(maps.Keys(a.agents)) {
 		for _, span := range a.agents[agent] {
 			if named := &agents[chainOf[span]]; len(*named) == 0 || (*named)[len(*named)-1] != agent {
@@ -122,12 +109,11 @@ func (a *Archive) layOut(r *Report, groups *chain.Links) []Lane {
 		}
 	}
 	lanes := make([]Lane, 0, len(chains))
-	for i, c := range groups.Chains {
+	for i, c := range links.Chains {
 		if c.ID.IsZero() {
 			continue
 		}
 		l := Lane{Chain: &chains[len(lanes)], Agents: agents[i], Marks: marks[c.ID]}
-		l.Records = cmp.Or(counted[c.ID], l.Records) // grouping counts overlaps twice
 		for _, p := range c.Pieces {
 			l.add(&a.spans[p.Span], custody[a.sites[p.Span].entry])
 		}

@@ -35,7 +35,9 @@ var turnedAway = []int{http.StatusUnauthorized, http.StatusForbidden}
 
 func TestEachRouteNeedsItsOwnToken(t *testing.T) {
 	s := newSite(t, archivetest.New(t), withTokens)
-	basic := func(token string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+token)) }
+	basic := func(token string) string {
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+token))
+	}
 	eachRoute(s, func(r route, status func(...string) int) {
 		for authorization, has := range map[string]role{
 			"": anyone, "Bearer ": anyone, "Bearer " + readToken + "x": anyone, basic(""): anyone, readToken: anyone,

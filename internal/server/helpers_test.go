@@ -184,13 +184,11 @@ func zipped(text []byte) []byte {
 	return out.Bytes()
 }
 
+func packsOf(a *archivetest.Archive) []string { return glob(a.T, a.Path("packs/*/*.zst")) }
+
 // damage flips a bit in the middle of an archive's only pack.
 func damage(a *archivetest.Archive) {
-	var packs []string
-	for key, err := range a.Store.List(a.T.Context(), "packs/") {
-		require.NoError(a.T, err)
-		packs = append(packs, a.Path(key))
-	}
+	packs := packsOf(a)
 	require.Len(a.T, packs, 1)
 	text, err := os.ReadFile(packs[0])
 	require.NoError(a.T, err)

@@ -62,7 +62,7 @@ func (s *service) runPage(r *http.Request, q query) (page.View, error) {
 	if err != nil {
 		return page.View{}, err
 	}
-	return page.Run(result, records, q.Window), nil
+	return page.Run(result, records, q.Window, s.Monitor.Status().Now), nil
 }
 
 func replyHTML(w http.ResponseWriter, status int, v page.View) error {

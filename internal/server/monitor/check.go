@@ -23,7 +23,7 @@ func (m *Monitor) checkNew(ctx context.Context, v *view) {
 			return
 		}
 	}
-	next := &check{Timeline: v.Timeline(ctx, m.options()), view: v, heads: last.heads}
+	next := &check{Timeline: m.verify(ctx, v.Archive), view: v, heads: last.heads}
 	if ctx.Err() != nil {
 		return
 	}

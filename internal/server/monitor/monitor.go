@@ -44,6 +44,8 @@ type Monitor struct {
 	started   time.Time
 	last      atomic.Pointer[check]
 	rereading atomic.Bool
+	// firstSight is set by the first check that reaches the ledger, as [Status.FirstSight].
+	firstSight atomic.Pointer[time.Time]
 	// doubts counts the times that the store was seen to differ from what was verified.
 	doubts      atomic.Int64
 	news, again chan struct{}
@@ -168,13 +170,25 @@ func (m *Monitor) readAll(ctx context.Context) *view {
 		m.config.Log.Error("the archive cannot be opened for a full verification", "error", err)
 		return nil
 	}
-	t := archive.Timeline(ctx, m.options())
+	t := m.verify(ctx, archive)
 	if last := m.last.Load(); t.Verdict == verify.Incomplete && last.Timeline != nil && last.Verdict == verify.Failed &&
 		slices.ContainsFunc(t.Unchecked, func(f verify.Finding) bool { return f.Kind == verify.KindUnreachable }) {
 		m.config.Log.Warn("a full verification could not finish, so the earlier findings stand", "cause", t.Unchecked[0].Message)
 		return nil
 	}
 	return &view{archive, since, doubts, version}
+}
+
+func (m *Monitor) verify(ctx context.Context, a *verify.Archive) *verify.Timeline {
+	t := a.Timeline(ctx, m.options())
+	var sight time.Time
+	if len(t.HeldAgainst) == 0 {
+		sight = t.CheckedAt
+	}
+	if t.Head != nil {
+		m.firstSight.CompareAndSwap(nil, &sight)
+	}
+	return t
 }
 
 func (m *Monitor) options() verify.Options {

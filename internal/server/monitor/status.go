@@ -21,6 +21,9 @@ type Status struct {
 	Last *verify.Timeline
 	// ReadSince is the time since which every object has been read.
 	ReadSince time.Time
+	// FirstSight, unless it is zero, is when this monitor first saw the ledger, with
+	// no earlier head to hold it against.
+	FirstSight time.Time
 	// Age is the time since the last check, or else since the start.
 	Age time.Duration
 	// Stale says that checks are overdue, and Rereading that a full one is under way.
@@ -37,6 +40,9 @@ func (m *Monitor) Status() Status {
 		return s
 	}
 	s.Last, s.Verdict, s.ReadSince, s.Age = last.Timeline, last.Verdict, last.view.since.UTC(), s.Now.Sub(last.CheckedAt)
+	if sight := m.firstSight.Load(); sight != nil {
+		s.FirstSight = *sight
+	}
 	s.Stale = s.Age > 2*m.config.Every+slack || s.Now.Sub(s.ReadSince) > 2*m.config.AllEvery+slack
 	switch {
 	case s.Verdict != verify.Valid:

@@ -95,6 +95,15 @@ func (c *chart) draw(l *verify.Lane, v verify.Verdict) lane {
 	return d
 }
 
+// Runs links to a chain's runs. A session's events fill many chains, and are
+// listed under the first alone, so those are found by their time.
+func (l lane) Runs() string {
+	if l.Events && !l.From.IsZero() {
+		return "runs" + link(nil, "since", l.From.Format(time.RFC3339), "until", l.To.Add(time.Second).Format(time.RFC3339))
+	}
+	return "runs" + link(nil, "chain", l.ID.String())
+}
+
 func classOf(c *verify.Custody) string {
 	switch {
 	case c.Fault != "":

@@ -22,7 +22,7 @@ var files embed.FS
 var Assets fs.FS = files
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"count": count, "number": number, "moment": moment, "day": day, "text": printable.Line, "sentence": sentence,
+	"count": count, "number": number, "moment": moment, "minute": minute, "day": day, "text": printable.Line, "sentence": sentence,
 	"title": titleOf, "names": names, "short": short, "runLink": runLink,
 }).ParseFS(files, "templates/*.html"))
 
@@ -128,6 +128,7 @@ func newOverview(s monitor.Status, f monitor.Filter, w Window, maxFindings int) 
 	if s.Last != nil {
 		lanes := f.Lanes(s.Last)
 		o.Findings, o.Chart = newFindings(&s.Last.Outcome, maxFindings), newChart(s, lanes, f, w)
+		attribute(o.Findings.Shown, s.Last)
 		o.Pager = w.pager(len(o.Chart.Lanes), len(lanes))
 	}
 	return o
@@ -135,11 +136,12 @@ func newOverview(s monitor.Status, f monitor.Filter, w Window, maxFindings int) 
 
 // Findings lists all that the last check has to say.
 func Findings(s monitor.Status, w Window) View {
-	var all []Finding
+	var all, shown []Finding
 	if s.Last != nil {
 		all = ListFindings(&s.Last.Outcome)
+		shown = Cut(all, w)
+		attribute(shown, s.Last)
 	}
-	shown := Cut(all, w)
 	return View{"findings-page", map[string]any{"Status": s, "Shown": shown, "Pager": w.pager(len(shown), len(all))}}
 }
 

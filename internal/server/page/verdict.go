@@ -53,13 +53,17 @@ func Summary(s monitor.Status) string {
 		return "The archive could not be fully checked: " + cause(t.Unchecked) + "."
 	}
 	records := "All " + number(t.Records) + " records are exactly as they were when they were anchored"
+	var accepted string
+	if n := len(t.Findings) + len(t.Unchecked); n > 0 {
+		accepted = ", apart from " + count(n, "known finding that was accepted", "known findings that were accepted")
+	}
 	switch {
-	case len(t.Findings)+len(t.Unchecked) > 0:
-		return "The archive is intact, apart from " + count(len(t.Findings)+len(t.Unchecked), "known finding that was accepted.", "known findings that were accepted.")
+	case t.Packs.Read+t.Packs.Expired < t.Packs.Total:
+		return "The archive's anchors are intact" + accepted + ", but this check did not read all of its records."
+	case accepted != "":
+		return "The archive is intact" + accepted + "."
 	case t.Records == 0:
 		return "The archive is intact, and holds no records yet."
-	case t.Packs.Read+t.Packs.Expired < t.Packs.Total:
-		return "The archive's anchors are intact, but this check did not read all of its records."
 	case t.Packs.Expired > 0:
 		records = "Every record that must still be kept is exactly as it was when it was anchored"
 	case t.Records == 1:
@@ -110,14 +114,18 @@ func basisOf(s monitor.Status) []fact {
 		for _, head := range t.HeldAgainst {
 			newest = max(newest, head.Index)
 		}
-		tail = fact{"Removed entries", "The ledger still has entry " + number(newest) + ", as an earlier check saw it.", false}
+		tail = fact{"Removed entries", "The ledger still has entry " + number(newest) + " as an earlier check saw it, so nothing up to there was cut off.", false}
 	}
-	if slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return f.Kind == verify.KindCutTail || f.Kind == verify.KindForkedLedger }) {
-		tail = fact{"Removed entries", "The ledger no longer has what an earlier check saw.", true}
+	if !s.FirstSight.IsZero() && len(t.HeldAgainst) > 0 {
+		tail = fact{"Removed entries", "None since this service first saw the ledger, on " + minute(s.FirstSight) + ". A removal of the newest entries before then would not show.", true}
+	}
+	removals := []verify.Kind{verify.KindCutTail, verify.KindForkedLedger, verify.KindMissingEntry, verify.KindBrokenLink}
+	if slices.ContainsFunc(t.Findings, func(f verify.Finding) bool { return slices.Contains(removals, f.Kind) }) {
+		tail = fact{"Removed entries", "The ledger no longer has all that it had. The findings say what is gone.", true}
 	}
 	facts := []fact{read, {"Signatures", count(t.Entries, "entry", "entries") + " checked against the keys in trust file " + short(t.Trust) + ".", false}, stamps, tail}
 	if !t.NewestAnchor.IsZero() {
-		facts = append(facts, fact{"Newest anchor", moment(t.NewestAnchor) + ". Nothing that came later is protected yet.", false})
+		facts = append(facts, fact{"Newest anchor", minute(t.NewestAnchor) + ". Nothing that came later is protected yet.", false})
 	}
 	if d := t.LongestDelay; d != nil {
 		facts = append(facts, fact{"Longest wait", roughly(max(0, d.Seconds)) + " from a record's own time to its anchor. Until then it could have been changed.", false})
@@ -134,42 +142,4 @@ func (v *verdict) Ago() string {
 		return "less than a minute ago"
 	}
 	return roughly(int64(v.Age.Seconds())) + " ago"
-}
-
-// Finding is one thing that a check has to say, with the list that it is from.
-type Finding struct {
-	verify.Finding
-	// Class is "finding", "unchecked" or "note".
-	Class string `json:"class"`
-}
-
-// ListFindings returns the findings, what was not checked, the accepted ones of
-// both, and the notes, in that order.
-func ListFindings(o *verify.Outcome) []Finding {
-	all := make([]Finding, 0, len(o.Findings)+len(o.Unchecked)+len(o.Notes))
-	add := func(class string, list []verify.Finding, accepted bool) {
-		for _, f := range list {
-			if class == "note" || (f.Accepted != "") == accepted {
-				all = append(all, Finding{f, class})
-			}
-		}
-	}
-	for _, accepted := range []bool{false, true} {
-		add("finding", o.Findings, accepted)
-		add("unchecked", o.Unchecked, accepted)
-	}
-	add("note", o.Notes, false)
-	return all
-}
-
-// findings is the start of an outcome's lists.
-type findings struct {
-	Shown           []Finding
-	Notes           []verify.Finding
-	More, MoreNotes int
-}
-
-func newFindings(o *verify.Outcome, most int) findings {
-	all, first := ListFindings(&verify.Outcome{Findings: o.Findings, Unchecked: o.Unchecked}), Window{Limit: most}
-	return findings{Cut(all, first), Cut(o.Notes, first), max(0, len(all)-most), max(0, len(o.Notes)-most)}
 }

@@ -77,6 +77,7 @@ func count(n any, one, many string) string {
 }
 
 func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") }
+func minute(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 func day(t time.Time) string    { return t.UTC().Format("2 Jan 2006") }
 
 func short(hash fmt.Stringer) string { return hash.String()[:12] }

@@ -40,6 +40,9 @@ function showVerdict(next) {
   if (focused) next.querySelector("button")?.focus();
 }
 
+/** The version of the verdict that the findings and the picture belong to. */
+let drawn = document.getElementById("verdict")?.dataset.version;
+
 /** A verdict that can no longer be refreshed must not stay on the screen. */
 function showLost() {
   const lost = /** @type {HTMLElement} */ (find("#verdict").cloneNode(true));
@@ -49,10 +52,9 @@ function showLost() {
   find(".word", lost).textContent = "Could not check";
   find("h1", lost).textContent = "The service does not answer, so what is shown here may be out of date.";
   showVerdict(lost);
+  for (const tag of document.querySelectorAll(".lanes .tag.good")) Object.assign(tag, { className: "tag plain", textContent: "Not known" });
+  drawn = undefined;
 }
-
-/** The version of the verdict that the findings and the picture belong to. */
-let drawn = document.getElementById("verdict")?.dataset.version;
 
 async function refresh() {
   try {

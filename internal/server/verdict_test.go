@@ -1,0 +1,131 @@
+package server
+
+import (
+	"net/http"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-audit/holdfast/internal/archivetest"
+	"github.com/holdfast-audit/holdfast/internal/chaintest"
+	"github.com/holdfast-audit/holdfast/internal/format"
+	"github.com/holdfast-audit/holdfast/internal/testserver/faulty"
+	"github.com/holdfast-audit/holdfast/verify"
+)
+
+// watched is a site that has found five records valid.
+func watched(t *testing.T, options ...func(*site)) *site {
+	a := archivetest.New(t)
+	a.Add(chaintest.New("agent", time.Now()).Run("r", 5).Drain())
+	s := newSite(t, a, options...)
+	s.await(verify.Valid, 5)
+	return s
+}
+
+// requireNoValid looks everywhere that a verdict shows.
+func (s *site) requireNoValid(summary string) {
+	s.t.Helper()
+	verdict := s.ok("/v1/verdict", nil)
+	require.NotEqual(s.t, "valid", verdict["verdict"])
+	require.Contains(s.t, verdict["summary"], summary)
+	require.Contains(s.t, s.ask("/metrics", nil).text, `holdfast_verdict{verdict="valid"} 0`)
+	for _, path := range []string{"/", "/verdict", "/report"} {
+		html := s.ask(path, nil).text
+		require.Contains(s.t, html, summary, path)
+		require.NotRegexp(s.t, `>(Valid|Intact)<`, html, path)
+	}
+}
+
+func TestNothingIsValidBeforeTheFirstCheck(t *testing.T) {
+	opened := make(chan struct{})
+	s := newSite(t, archivetest.New(t), func(s *site) {
+		open := s.watch.Open
+		s.watch.Open = func() (*verify.Archive, error) { <-opened; return open() }
+	})
+	defer close(opened)
+	s.requireNoValid("nothing is known yet")
+	s.refused(http.StatusServiceUnavailable, "checking", "/v1/findings", nil)
+	s.refused(http.StatusServiceUnavailable, "checking", "/v1/chains", nil)
+	s.ok("/v1/events", agentEvents(t, 0, 3))
+}
+
+func TestDamageToWhatWasVerifiedShows(t *testing.T) {
+	for name, notice := range map[string]func(*site){
+		"on request":         func(s *site) { s.ok("/v1/verify", []byte{}) },
+		"on schedule":        func(*site) {},
+		"when a run is read": func(s *site) { require.Equal(s.t, "failed", s.ok("/v1/records?run=r", nil)["verdict"]) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := watched(t, func(s *site) {
+				if name == "on schedule" {
+					s.watch.AllEvery = 200 * time.Millisecond
+				}
+			})
+			damage(s.Archive)
+			notice(s)
+			s.await(verify.Failed, -1)
+			s.requireNoValid("stored evidence was altered or damaged")
+		})
+	}
+}
+
+func TestACutTailShowsWithNoState(t *testing.T) {
+	s := watched(t)
+	require.Contains(t, s.ask("/", nil).text, "would not show", "its own first check proves nothing about the past")
+	require.NoError(t, os.Remove(s.Path(format.EntryKey(1))))
+	s.await(verify.Failed, -1)
+	s.requireNoValid("the newest entries were removed")
+	s.ok("/v1/verify", []byte{})
+	s.await(verify.Failed, 0)
+}
+
+func TestAnOutageIsNeitherValidNorFailed(t *testing.T) {
+	var store *faulty.Store
+	s := watched(t, func(s *site) { store = &faulty.Store{Store: s.Store}; s.Store = store })
+	store.SetDown(true)
+	s.await(verify.Incomplete, -1)
+	s.requireNoValid("a store was out of reach")
+	require.NotEqual(t, "valid", s.ask("/v1/records?run=r", nil).json(t)["verdict"])
+	store.SetDown(false)
+	s.await(verify.Valid, 5)
+}
+
+func TestAnOldVerdictShowsItsAgeAndThenLapses(t *testing.T) {
+	s := watched(t, func(s *site) { s.watch.Every = time.Hour })
+	s.Clock.Advance(90 * time.Minute)
+	require.Contains(t, s.ask("/", nil).text, "90 minutes ago")
+	require.GreaterOrEqual(t, s.ok("/v1/verdict", nil)["ageSeconds"], 5400.0)
+	s.Clock.Advance(time.Hour)
+	s.requireNoValid("The checks are overdue")
+}
+
+func TestAGapFailsAfterItsGrace(t *testing.T) {
+	s := watched(t, func(s *site) { s.watch.Options.Grace = time.Hour })
+	c := chaintest.New("late", time.Now()).Run("late", 6)
+	s.Add(c.Bundle(3, 6))
+	s.await(verify.Valid, 8)
+	require.Contains(t, s.ok("/v1/verdict", nil)["summary"], "yet to arrive")
+	s.Clock.Advance(61 * time.Minute)
+	s.await(verify.Failed, 8)
+	s.Add(c.Bundle(0, 3))
+	s.await(verify.Valid, 11)
+}
+
+func TestNewSettingsTakeEffect(t *testing.T) {
+	var accepted atomic.Value
+	accepted.Store("")
+	s := watched(t, func(s *site) {
+		s.watch.Version = func() string { return accepted.Load().(string) }
+		s.watch.Open = func() (*verify.Archive, error) {
+			return verify.Open(s.Store, s.Trust, verify.Settings{Accept: map[string]string{accepted.Load().(string): "a disk failed"}})
+		}
+	})
+	s.Add(chaintest.New("late", time.Now()).Run("late", 6).Bundle(3, 6))
+	s.await(verify.Failed, 8)
+	accepted.Store(column(s.ok("/v1/findings", nil), "id")[0])
+	s.await(verify.Valid, 8)
+	require.Contains(t, s.ok("/v1/verdict", nil)["summary"], "apart from 1 known finding")
+}
