@@ -3,11 +3,13 @@ package chain
 import (
 	"cmp"
 	"errors"
+	"hash/maphash"
+	"math/bits"
 	"slices"
 	"sort"
 )
 
-// graph groups spans that share a point. It is a union-find over sorted
+// graph groups spans that share a point. It is a union-find over
 // indexes, not a map of hashes, to keep the memory for each segment small.
 type graph struct {
 	spans  []Span
@@ -16,29 +18,31 @@ type graph struct {
 
 // newGraph joins the spans that start or end at the same point.
 func newGraph(spans []Span) *graph {
-	g := &graph{spans, indexes(len(spans))}
+	g := &graph{spans, make([]int32, len(spans))}
+	for i := range g.parent {
+		g.parent[i] = int32(i)
+	}
 	at := func(i int32) point {
 		if i%2 == 0 {
 			return spans[i/2].start()
 		}
 		return spans[i/2].end()
 	}
-	points := indexes(2 * len(spans))
-	slices.SortFunc(points, func(i, j int32) int { return at(i).compare(at(j)) })
-	for k := 1; k < len(points); k++ {
-		if at(points[k-1]) == at(points[k]) {
-			g.join(points[k-1]/2, points[k]/2)
+	// An open table of the first end seen at each point, counted from 1.
+	table, seed := make([]int32, 1<<bits.Len(uint(3*len(spans)))), maphash.MakeSeed()
+	mask := uint64(len(table) - 1)
+	for i := range int32(2 * len(spans)) {
+		p := at(i)
+		slot := maphash.Comparable(seed, p) & mask
+		for table[slot] != 0 && at(table[slot]-1) != p {
+			slot = (slot + 1) & mask
 		}
+		if table[slot] == 0 {
+			table[slot] = i + 1
+		}
+		g.join((table[slot]-1)/2, i/2)
 	}
 	return g
-}
-
-func indexes(n int) []int32 {
-	list := make([]int32, n)
-	for i := range list {
-		list[i] = int32(i)
-	}
-	return list
 }
 
 // find returns the first span, in input order, of the group that i is in.
@@ -58,22 +62,29 @@ func (g *graph) join(i, j int32) {
 // components returns each group in sweep order: by first seq, then empty
 // spans, then the longest, so that a drain comes before its snapshots.
 func (g *graph) components() [][]int32 {
-	order := indexes(len(g.spans))
-	slices.SortFunc(order, func(i, j int32) int {
-		if c := cmp.Compare(g.find(i), g.find(j)); c != 0 {
-			return c
-		}
-		a, b := &g.spans[i], &g.spans[j]
-		return cmp.Or(cmp.Compare(a.FirstSeq, b.FirstSeq), cmp.Compare(min(a.Count, 1), min(b.Count, 1)),
-			cmp.Compare(b.Count, a.Count), cmp.Compare(i, j))
-	})
+	// A counting sort puts each group together. next is where its next span goes.
+	order, next := make([]int32, len(g.spans)), make([]int32, len(g.spans))
+	for i := range int32(len(g.spans)) {
+		next[g.find(i)]++
+	}
 	var groups [][]int32
-	for len(order) > 0 {
-		n := 1
-		for n < len(order) && g.find(order[n]) == g.find(order[0]) {
-			n++
+	var start int32
+	for i := range int32(len(g.spans)) {
+		root := g.find(i)
+		if size := next[i]; root == i {
+			groups, next[i], start = append(groups, order[start:start+size]), start, start+size
 		}
-		groups, order = append(groups, order[:n]), order[n:]
+		order[next[root]] = i
+		next[root]++
+	}
+	for _, members := range groups {
+		slices.SortFunc(members, func(i, j int32) int {
+			a, b := &g.spans[i], &g.spans[j]
+			if a.FirstSeq != b.FirstSeq {
+				return cmp.Compare(a.FirstSeq, b.FirstSeq)
+			}
+			return cmp.Or(cmp.Compare(min(a.Count, 1), min(b.Count, 1)), cmp.Compare(b.Count, a.Count), cmp.Compare(i, j))
+		})
 	}
 	return groups
 }

@@ -31,7 +31,7 @@ const (
 	maxOutages = 8
 	// leafBudget and readBudget (MiB) bound the memory of the batches under way.
 	leafBudget = 64 << 10
-	readBudget = 96
+	readBudget = 40
 )
 
 type batch struct {
