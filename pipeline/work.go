@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 )
@@ -101,7 +103,10 @@ func (w *Writer) Work(ctx context.Context, source Source, o WorkOptions) (Worked
 		}
 	}()
 
-	k := &worker{Writer: w, options: o, source: source, receiving: ctx, gate: o.Rules.NewGate(), batcher: w.newBatcher(o.BatchSize), anchored: map[anchor.Object]bool{}}
+	k := &worker{
+		Writer: w, options: o, source: source, receiving: ctx, gate: o.Rules.NewGate(),
+		batcher: w.newBatcher(o.BatchSize), ahead: semaphore.NewWeighted(aheadBodies), anchored: map[anchor.Object]bool{},
+	}
 	k.count(Worked{})
 	arrivals, stop := k.startIntake(life)
 	err := k.run(life, arrivals)

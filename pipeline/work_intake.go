@@ -18,6 +18,7 @@ import (
 const (
 	maxReaders    = 8
 	aheadMessages = 32
+	aheadBodies   = 32 << 20  // of all those messages, as they were sent
 	aheadBytes    = 256 << 10 // of one message's segments
 	aheadSegments = 32
 )
@@ -43,6 +44,9 @@ type arrival struct {
 	freed int64
 	room  chan struct{}
 }
+
+// weight is a message's share of aheadBodies. Two can always be read at once.
+func (a *arrival) weight() int64 { return min(a.message.Size(), aheadBodies/2) }
 
 // read checks a message, and passes on its good segments.
 func (k *worker) read(ctx context.Context, a *arrival) {
@@ -104,7 +108,10 @@ func (k *worker) startIntake(life context.Context) (_ <-chan *arrival, stop func
 		defer close(arrivals)
 		defer close(unread)
 		k.receiveErr = k.receive(receiving, func(a *arrival) {
-			if arrivals <- a; a.message != nil {
+			if a.message == nil {
+				arrivals <- a
+			} else if k.ahead.Acquire(life, a.weight()) == nil {
+				arrivals <- a
 				unread <- a
 			}
 		})

@@ -130,8 +130,9 @@ func (c *folderConsumer) clearAbandoned(name string) {
 // Ack does not sync the folder: a removal that a power cut undoes only repeats
 // a delivery.
 func (c *folderConsumer) Ack(_ context.Context, receipts []any) error {
-	// Removals queue for the folder's lock, but freeing a file's blocks does not.
-	const lanes = 8
+	// Removals queue for the folder's lock. Freeing a file's blocks does not, and
+	// can wait for the disk.
+	const lanes = 32
 	var group errgroup.Group
 	for lane := range min(lanes, len(receipts)) {
 		group.Go(func() (first error) {
