@@ -30,6 +30,15 @@ func adminEnv(t *testing.T, server *storetest.S3Server) []string {
 	return mcEnv(t, server, os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"))
 }
 
+func packIsHeld(t *testing.T, server *storetest.S3Server) bool {
+	packs, err := server.Client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: new("audit"), Prefix: new("packs/")})
+	require.NoError(t, err)
+	require.Len(t, packs.Contents, 1)
+	hold, err := server.Client.GetObjectLegalHold(t.Context(), &s3.GetObjectLegalHoldInput{Bucket: new("audit"), Key: packs.Contents[0].Key})
+	require.NoError(t, err)
+	return hold.LegalHold.Status == "ON"
+}
+
 func TestS3PoliciesOnMinIO(t *testing.T) {
 	const password, denied = "a-test-password", "(?i)access ?denied|insufficient permissions"
 	server, dir := storetest.MinIO(t), t.TempDir()
@@ -52,7 +61,19 @@ func TestS3PoliciesOnMinIO(t *testing.T) {
 	succeeds(t, as("writer", "init", "--store", storetest.S3URL(server.Addr, "audit"), "--tsa", "local", "--retain", "7y"))
 	succeeds(t, as("writer", "archive", samples))
 	requireSamples(t, succeeds(t, as("auditor", "verify", "--json")))
+	succeeds(t, as("writer", "doctor"))
+	succeeds(t, as("writer", "rotate-key"))
+	succeeds(t, as("auditor", "runs"))
+	succeeds(t, as("auditor", "export"))
+	succeeds(t, as("auditor", "prove", "--bundle", filepath.Join(samples, "000.json"), "-o", "proof.json"))
 	fails(t, as("auditor", "heartbeat"), "s3:PutObject")
+
+	succeeds(t, as("custodian", "retain", "--all", "--for", "8y"))
+	succeeds(t, as("custodian", "hold", "place", "case", "--all"))
+	fails(t, as("writer", "hold", "release", "case"), "s3:PutObjectLegalHold")
+	require.True(t, packIsHeld(t, server))
+	succeeds(t, as("custodian", "hold", "release", "case"))
+	require.False(t, packIsHeld(t, server))
 
 	// This object has no lock, so only the policies protect it.
 	const unlocked = "store/audit/quarantine/message"

@@ -2,12 +2,12 @@ package deploy
 
 import (
 	"bufio"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -102,20 +102,32 @@ func TestNodeExampleLosesNothing(t *testing.T) {
 	awaitSamples(t, func() *exec.Cmd { return holdfast(t, settings, "verify", "--json") })
 }
 
-func TestNodeExampleTakesNoRedirectForAReceipt(t *testing.T) {
+func TestNodeExampleRetriesWhatDoesNotBlameTheSegment(t *testing.T) {
 	t.Parallel()
-	var logins atomic.Int64
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/v1/") {
-			http.Redirect(w, r, "/login", http.StatusFound)
-		} else {
-			logins.Add(1)
-		}
-	}))
-	defer proxy.Close()
-	spool := t.TempDir()
-	a := startAgent(t, proxy.URL+"/v1/segments", spool, writeToken, filepath.Join(samples, "000.json"))
-	a.awaitLog(t, "not sent yet: Error: HTTP 302")
-	require.Len(t, glob(t, spool+"/*.json"), 1)
-	require.Zero(t, logins.Load())
+	for name, answer := range map[string]struct {
+		status int
+		body   string
+	}{
+		"a redirect to a login page": {http.StatusFound, ""},
+		"plain HTTP to a TLS port":   {http.StatusBadRequest, "Client sent an HTTP request to an HTTPS server."},
+		"an upload that broke off":   {http.StatusBadRequest, `{"code":"cut-short"}`},
+		"overload":                   {http.StatusServiceUnavailable, `{"code":"busy"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var posts atomic.Int64
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.URL.Path != "/login" {
+					posts.Add(1)
+					w.Header().Set("Location", "/login")
+					w.WriteHeader(answer.status)
+					_, _ = io.WriteString(w, answer.body)
+				}
+			}))
+			defer server.Close()
+			spool := t.TempDir()
+			startAgent(t, server.URL+"/v1/segments", spool, writeToken, filepath.Join(samples, "000.json"))
+			eventually(t, func(c *assert.CollectT) { assert.Greater(c, posts.Load(), int64(1)) })
+			require.Len(t, glob(t, spool+"/*.json"), 1)
+		})
+	}
 }

@@ -6,8 +6,19 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Answers that blame the segment itself, so that sending it again cannot help. */
-const REFUSED = [400, 413, 422];
+/**
+ * Whether holdfast blames the segment itself, so that sending it again cannot help.
+ * A 400 can also come from a proxy, from a TLS port, or for an upload that broke off.
+ * @param {number} status @param {string} text
+ */
+function isRefusal(status, text) {
+  try {
+    const { code } = JSON.parse(text);
+    return [400, 413, 422].includes(status) && typeof code === "string" && code !== "cut-short";
+  } catch {
+    return false;
+  }
+}
 
 /**
  * @typedef {object} Options
@@ -52,17 +63,17 @@ export function ship({ audit, spool, url, token, everyMs = 1000 }) {
     }).catch((error) => {
       throw new Error(error.cause?.code ?? error.name); // its message can quote a credential
     });
-    const answer = `HTTP ${response.status} ${(await response.text()).trim().slice(0, 300)}`;
-    if (REFUSED.includes(response.status)) console.error(`holdfast: a segment was refused: ${answer}`);
+    const text = await response.text();
+    const answer = `HTTP ${response.status} ${text.trim().slice(0, 300)}`;
+    if (isRefusal(response.status, text)) console.error(`holdfast: a segment was refused: ${answer}`);
     else if (!response.ok) throw Object.assign(new Error(answer), { waitMs: 1000 * Number(response.headers.get("retry-after")) });
     return response.ok;
   }
 
   async function sendAll() {
-    while (unsaved.length > 0) {
-      const body = unsaved[0];
-      if (!(await post(body))) break;
-      if (unsaved[0] === body) unsaved.shift(); // unless it was saved meanwhile
+    // One that is refused stays until it can be saved, and holds up no other.
+    for (const body of [...unsaved]) {
+      if ((await post(body)) && unsaved.includes(body)) unsaved.splice(unsaved.indexOf(body), 1);
     }
     for (const name of fs.readdirSync(spool).filter((name) => name.endsWith(".json")).sort()) {
       const file = join(spool, name);

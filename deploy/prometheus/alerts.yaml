@@ -36,6 +36,14 @@ groups:
         annotations:
           summary: Nothing was anchored in two hours. Run holdfast doctor.
 
+      # A worker that never opened the ledger knows no anchor, so the rule above stays quiet.
+      - alert: HoldfastWorkerStopped
+        expr: holdfast_worker_up == 0
+        for: 15m
+        labels: { severity: critical }
+        annotations:
+          summary: The worker cannot open the ledger or the queue. Its log has the cause.
+
       # A busy queue is never empty, so this asks whether its low point has risen.
       - alert: HoldfastBacklogGrowing
         expr: min_over_time(holdfast_queue_backlog[15m]) > min_over_time(holdfast_queue_backlog[15m] offset 15m)

@@ -58,6 +58,17 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: "Nothing was anchored in two hours. Run holdfast doctor." }
+  - name: a worker's restart is let pass
+    interval: 1m
+    input_series:
+      - { series: 'holdfast_worker_up', values: 0x10 1x10 0x20 }
+    alert_rule_test:
+      - { alertname: HoldfastWorkerStopped, eval_time: 10m }
+      - alertname: HoldfastWorkerStopped
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: "The worker cannot open the ledger or the queue. Its log has the cause." }
   - name: a steady backlog is let pass
     interval: 1m
     input_series:
@@ -83,27 +94,27 @@ tests:
   - name: one failed heartbeat is let pass
     interval: 1m
     input_series:
-      - { series: 'holdfast_tsa_errors_total{authority="a"}', values: 0x10 1x50 1+1x60 }
-      - { series: 'holdfast_tsa_request_duration_seconds_count{authority="a"}', values: 0x10 1x50 1+1x60 }
+      - { series: 'holdfast_tsa_errors_total{authority="local"}', values: 0x10 1x50 1+1x60 }
+      - { series: 'holdfast_tsa_request_duration_seconds_count{authority="local"}', values: 0x10 1x50 1+1x60 }
     alert_rule_test:
       - { alertname: HoldfastAuthorityFailing, eval_time: 38m }
       - alertname: HoldfastAuthorityFailing
         eval_time: 2h
         exp_alerts:
-          - exp_labels: { severity: warning, authority: a }
-            exp_annotations: { summary: "Most requests to a fail." }
+          - exp_labels: { severity: warning, authority: local }
+            exp_annotations: { summary: "Most requests to local fail." }
   - name: an authority slows down
     interval: 1m
     input_series:
-      - { series: 'holdfast_tsa_request_duration_seconds_sum{authority="a"}', values: 0+1x59 60+10x60 }
-      - { series: 'holdfast_tsa_request_duration_seconds_count{authority="a"}', values: 0+1x120 }
+      - { series: 'holdfast_tsa_request_duration_seconds_sum{authority="local"}', values: 0+1x59 60+10x60 }
+      - { series: 'holdfast_tsa_request_duration_seconds_count{authority="local"}', values: 0+1x120 }
     alert_rule_test:
       - { alertname: HoldfastAuthoritySlow, eval_time: 1h }
       - alertname: HoldfastAuthoritySlow
         eval_time: 2h
         exp_alerts:
-          - exp_labels: { severity: info, authority: a }
-            exp_annotations: { summary: "Requests to a take over five seconds on average." }
+          - exp_labels: { severity: info, authority: local }
+            exp_annotations: { summary: "Requests to local take over five seconds on average." }
   - name: a certificate nears its end
     interval: 1m
     input_series:

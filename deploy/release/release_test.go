@@ -35,7 +35,10 @@ func run(t *testing.T, dir, name string, args ...string) string {
 // and every other from its cache. It returns the clone and the commit.
 func publish(t *testing.T) (clone, commit string) {
 	clone = t.TempDir()
-	run(t, "", "git", "clone", "--quiet", "file://"+testenv.Repo(), clone)
+	// The go command finds a commit by its branch, and would name it after a tag.
+	run(t, "", "git", "clone", "--quiet", "--no-tags", "file://"+testenv.Repo(), clone)
+	run(t, clone, "git", "switch", "--quiet", "--force-create", "main")
+	run(t, clone, "go", "mod", "download")
 	for name, value := range map[string]string{
 		"CGO_ENABLED": "0", "GOWORK": "off", "GOSUMDB": "off", "GONOPROXY": module,
 		"GOPROXY":            "file://" + run(t, "", "go", "env", "GOMODCACHE") + "/cache/download",
