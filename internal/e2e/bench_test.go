@@ -73,29 +73,38 @@ func (m *meter) report(b *testing.B, name string) {
 	b.ReportMetric(float64(m.peakKiB>>10), name+"-MiB")
 }
 
-// BenchmarkInboxBesideArchive drains a copy of the corpus, whose files are on
-// disk. The run "rm" is what removing them costs by itself.
+// BenchmarkInboxBesideArchive drains a copy of the corpus whose files are on disk.
+// Removing one batch's files overlaps filling the next, so a corpus that fits in
+// one batch is the worst case. "rm" is what removing them costs by itself.
 func BenchmarkInboxBesideArchive(b *testing.B) {
 	dir, segments := corpus(b)
-	var archive, worker meter
-	var removal time.Duration
-	for b.Loop() {
-		archive.run(initSite(b, "archive"), "archive", dir)
-		s := initSite(b, "archive")
+	fill := func(s site) site {
 		require.NoError(b, os.CopyFS(s.path("inbox"), os.DirFS(dir)))
-		worker.run(s, "worker", "--once", "--queue", "inbox")
-		require.EqualValues(b, segments, result[verify.Status](s, 0, "status").Segments)
-
-		require.NoError(b, os.CopyFS(s.path("inbox"), os.DirFS(dir)))
-		syscall.Sync()
-		start := time.Now()
-		require.NoError(b, os.RemoveAll(s.path("inbox")))
-		removal += time.Since(start)
+		return s
 	}
-	archive.report(b, "archive")
-	worker.report(b, "worker")
-	b.ReportMetric(removal.Seconds()/float64(b.N), "rm-s")
-	b.ReportMetric(100*archive.wall.Seconds()/worker.wall.Seconds(), "%-of-archive")
+	for name, flags := range map[string][]string{"defaults": nil, "32MiB-batches": {"--batch-size", "32MiB"}} {
+		b.Run(name, func(b *testing.B) {
+			var archive, worker meter
+			for b.Loop() {
+				archive.run(initSite(b, "archive"), "archive", dir)
+				s := fill(initSite(b, "archive"))
+				worker.run(s, append([]string{"worker", "--once", "--queue", "inbox"}, flags...)...)
+				require.EqualValues(b, segments, result[verify.Status](s, 0, "status").Segments)
+			}
+			archive.report(b, "archive")
+			worker.report(b, "worker")
+			b.ReportMetric(100*archive.wall.Seconds()/worker.wall.Seconds(), "%-of-archive")
+		})
+	}
+	b.Run("rm", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			s := fill(newSite(b))
+			syscall.Sync()
+			b.StartTimer()
+			require.NoError(b, os.RemoveAll(s.path("inbox")))
+		}
+	})
 }
 
 // BenchmarkBacklog shows a worker's memory under many tiny files, which fill a

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +19,14 @@ import (
 	"github.com/holdfast-audit/holdfast/verify"
 )
 
+func withOnePack(t *testing.T, minio *storetest.S3Server) *archivetest.Archive {
+	a := archivetest.New(t, func(a *archivetest.Archive) {
+		a.Store, a.Retain, a.Lock = archivetest.OpenStore(t, minio.Bucket(t, storetest.Locked)), "1d", blobstore.Governance
+	})
+	a.Add(chaintest.New("agent", time.Now()).Run("a", 3).Drain())
+	return a
+}
+
 // A custodyAct changes what is kept of an archive with one pack.
 type custodyAct struct {
 	kinds       []string
@@ -28,10 +38,7 @@ type custodyAct struct {
 // then, which takes locking before the commit and unlocking after it.
 func (c custodyAct) enumerate(t *testing.T, minio *storetest.S3Server) {
 	faulty.Enumerate(t, c.kinds, func(t *testing.T, plan *faulty.Plan) {
-		a := archivetest.New(t, func(a *archivetest.Archive) {
-			a.Store, a.Retain, a.Lock = archivetest.OpenStore(t, minio.Bucket(t, storetest.Locked)), "1d", blobstore.Governance
-		})
-		a.Add(chaintest.New("agent", time.Now()).Run("a", 3).Drain())
+		a := withOnePack(t, minio)
 		if c.before != nil {
 			require.NoError(t, c.before(t, a.Writer()))
 		}
@@ -101,4 +108,29 @@ func testRetainFaults(t *testing.T, minio *storetest.S3Server) {
 			require.True(t, pack.Lock.Until.Equal(until))
 		},
 	}.enumerate(t, minio)
+}
+
+// overtaken is a store at which something else happens just before a hold flag is set or cleared.
+type overtaken struct {
+	blobstore.Store
+	meanwhile func()
+}
+
+func (o overtaken) SetHold(ctx context.Context, key string, on bool) error {
+	o.meanwhile()
+	return o.Store.SetHold(ctx, key, on)
+}
+
+func testHoldRace(t *testing.T, minio *storetest.S3Server) {
+	a := withOnePack(t, minio)
+	require.NoError(t, place(t, a.Writer()))
+	slow, rival := *a, a.Writer()
+	var rivalErr error
+	slow.Store = overtaken{a.Store, sync.OnceFunc(func() { _, rivalErr = rival.PlaceHold(t.Context(), "audit", "", verify.Selection{}) })}
+	_, err := slow.Writer().ReleaseHold(t.Context(), "case", "")
+	require.NoError(t, err)
+	require.NoError(t, rivalErr)
+	report := a.Verify(verify.Options{})
+	archivetest.RequireValid(t, &report.Outcome)
+	require.Equal(t, 5, report.Entries)
 }

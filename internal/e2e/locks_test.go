@@ -91,6 +91,7 @@ func TestLocksOnMinIO(t *testing.T) {
 		"a plain copy verifies":                      testCopy,
 		"every fault of a hold":                      testHoldFaults,
 		"every fault of a release":                   testReleaseFaults,
+		"a hold placed during a release":             testHoldRace,
 		"every fault of retain":                      testRetainFaults,
 	} {
 		t.Run(name, func(t *testing.T) {
