@@ -46,3 +46,7 @@ nfpms:
 
 checksum:
   name_template: SHA256SUMS
+
+# Only builds: it uploads nothing, and so needs no token or hosted repository.
+release:
+  disable: true

@@ -80,9 +80,10 @@ func TestDebianPackage(t *testing.T) {
 	config, err := os.ReadFile(filepath.Join(clone, ".goreleaser.yaml"))
 	require.NoError(t, err)
 	config = regexp.MustCompile(`targets: .*`).ReplaceAll(config, []byte("targets: [linux_"+runtime.GOARCH+"]"))
-	require.NoError(t, os.WriteFile(filepath.Join(clone, ".goreleaser.yaml"), config, 0o644))
+	oneTarget := filepath.Join(t.TempDir(), "goreleaser.yaml")
+	require.NoError(t, os.WriteFile(oneTarget, config, 0o644))
 	run(t, clone, "git", "tag", "v9.8.7")
-	run(t, clone, "goreleaser", "release", "--snapshot")
+	run(t, clone, "goreleaser", "release", "--config", oneTarget)
 
 	root := t.TempDir()
 	run(t, "", "dpkg-deb", "--raw-extract", only(t, clone+"/dist/*.deb"), root)
