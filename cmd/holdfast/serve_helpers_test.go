@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -25,6 +26,8 @@ type installation struct {
 	t   testing.TB
 	dir string
 	env []string
+	// under, if set, is a command that runs the rest of its line.
+	under []string
 }
 
 func install(t testing.TB) *installation {
@@ -35,7 +38,8 @@ func install(t testing.TB) *installation {
 
 // command runs this test's own binary, which TestMain has put on the PATH.
 func (in *installation) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("holdfast", args...)
+	line := slices.Concat(in.under, []string{"holdfast"}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Dir = in.dir
 	cmd.Env = append(append(os.Environ(), "HOLDFAST_STATE="+in.path("state"), "HOLDFAST_CACHE="+in.path("cache")), in.env...)
 	return cmd

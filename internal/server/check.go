@@ -18,7 +18,7 @@ import (
 // An upload is checked in memory, in a process that has other work. The command
 // line takes larger ones.
 const (
-	maxUpload  = 64 << 20
+	maxUpload  = 32 << 20
 	maxBundles = 10_000
 )
 

@@ -62,7 +62,7 @@ func TestABadBodyNamesItsCauseAndQueuesNothing(t *testing.T) {
 		{413, "nest", "segments", []byte(`{"header":` + strings.Repeat("[", 1000))},
 		{400, "expected a JSON array of events", "events", []byte(`{"hello":"world"}`)},
 		{400, "no closing bracket", "events", events[:len(events)-1]},
-		{413, "canonical bundles", "events", []byte(`[{"kind":"tool_call"}` + strings.Repeat(",{}", 20_000) + "]")},
+		{413, "canonical bundles", "events", []byte(`[{"kind":"tool_call"}` + strings.Repeat(",{}", 80_000) + "]")},
 	} {
 		s.refused(c.status, c.cause, "/v1/"+c.route, c.body)
 	}

@@ -45,7 +45,7 @@ paths:
     post:
       operationId: postEvents
       summary: Chain and queue unchained events
-      description: A JSON array of events, or JSON Lines. The same body always gives the same chain, so it is safe to repeat.
+      description: A JSON array of events, or JSON Lines, of up to 16 MiB. The same body always gives the same chain, so it is safe to repeat.
       security: *write
       requestBody:
         required: true
@@ -227,7 +227,7 @@ paths:
     post:
       operationId: checkFile
       summary: Hold a proof, or a copy of some bundles, against the archive
-      description: The file may have 64 MiB and 10,000 bundles. It is not kept.
+      description: The file may have 32 MiB and 10,000 bundles. It is not kept.
       requestBody: *bundles
       responses:
         "200":

@@ -127,7 +127,11 @@ func (s *service) handler(g *guard) http.Handler {
 
 func (s *service) take(events bool) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		body, err := s.room.Receive(w, r, s.MaxBody)
+		limit := s.MaxBody
+		if events {
+			limit = min(limit, intake.MaxEvents)
+		}
+		body, err := s.room.Receive(w, r, limit)
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,13 @@ import (
 	"github.com/holdfast-audit/holdfast/pipeline"
 )
 
+// MaxEvents bounds a body of events. An array is read whole before its first record
+// is made, and millions of tiny events would take too long to be refused.
+const MaxEvents = 16 << 20
+
 const (
+	// growth is how much larger than its limit a body of events may become as bundles.
+	growth = 4
 	// A body of up to smallBody takes little memory to check, whatever is in it.
 	// A larger one can take a few times the largest record, and so goes alone.
 	smallBody = 2 << 20
@@ -97,6 +103,7 @@ func (in *Intake) check(ctx context.Context, p *parcel, body *upload.Body, event
 	var torn atomic.Int64
 	source := input.Source{Options: in.gate.Options(chain.Options{Text: true})}
 	if events {
+		limit *= growth
 		source.Events = func(input.File) eventlog.Options {
 			return eventlog.Options{DigestFields: in.rules.DigestFields, Final: true, Torn: func(int) { torn.Add(1) }}
 		}
