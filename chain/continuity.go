@@ -19,8 +19,9 @@ type Links struct {
 	Chains []Chain
 	// Records counts distinct records.
 	Records int64
-	Gaps    []Gap
-	Forks   []Fork
+	// Gaps ascend by chain, which has one at most.
+	Gaps  []Gap
+	Forks []Fork
 	// Uncompared counts overlaps that were taken to agree because their records
 	// were not available.
 	Uncompared int

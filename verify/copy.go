@@ -83,9 +83,10 @@ type dispute struct {
 	// withRun has the archive's spans with each of the copy's runs.
 	withRun map[string][]int
 	// groups has the chains of the archive's spans and, after those, the copy's.
-	groups  *chain.Links
-	chainOf []int32
-	load    chain.HashLoader
+	groups   *chain.Links
+	chainOf  []int32
+	load     chain.HashLoader
+	believed map[int32][]reaching
 }
 
 type copied struct {
@@ -95,7 +96,7 @@ type copied struct {
 }
 
 func (a *Archive) dispute(ctx context.Context, r io.Reader, o Options) (*dispute, error) {
-	d := &dispute{archive: a, CopyReport: &CopyReport{Segments: []CopySegment{}, Trust: a.reader.Trust.Fingerprint()}}
+	d := &dispute{archive: a, believed: map[int32][]reaching{}, CopyReport: &CopyReport{Segments: []CopySegment{}, Trust: a.reader.Trust.Fingerprint()}}
 	defer d.decide(a.settings.Accept)
 	runs, err := d.read(r)
 	if err != nil || len(d.copies) == 0 {
@@ -151,11 +152,19 @@ func (d *dispute) compare(ctx context.Context) (err error) {
 	for _, c := range d.copies {
 		spans = append(spans, c.Span)
 	}
+	// A copy of one run can have thousands of slices of the same segment.
+	last, lastHashes := -1, []chain.Hash(nil)
 	d.load = func(span int) ([]chain.Hash, error) {
 		if span >= len(a.spans) {
 			return d.copies[span-len(a.spans)].Hashes, nil
+		} else if span != last {
+			hashes, err := stored(span)
+			if err != nil {
+				return nil, err
+			}
+			last, lastHashes = span, hashes
 		}
-		return stored(span)
+		return lastHashes, nil
 	}
 	if d.groups, err = chain.Group(spans, d.load); err != nil {
 		return err

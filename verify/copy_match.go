@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 
 	"github.com/holdfast-audit/holdfast/chain"
 )
@@ -28,14 +29,32 @@ func (d *dispute) matchEnding(c *copied, candidates []int) (exact bool) {
 	return exact
 }
 
+// reaching is a believed span of a chain, and how far it and those before it go.
+type reaching struct {
+	span int
+	end  int64
+}
+
 // stored returns the believed spans of a chain that have any seq in a range.
 func (d *dispute) stored(own int32, from, to int64) (spans []int) {
 	a := d.archive
-	for _, p := range d.groups.Chains[own].Pieces {
-		if p.Span < len(a.spans) && a.sites[p.Span].entry.believed() {
-			if s := &a.spans[p.Span]; s.Count > 0 && s.FirstSeq < to && s.FirstSeq+s.Count > from {
-				spans = append(spans, p.Span)
+	list, known := d.believed[own]
+	if !known {
+		var end int64
+		for _, p := range d.groups.Chains[own].Pieces {
+			if p.Span < len(a.spans) && a.spans[p.Span].Count > 0 && a.sites[p.Span].entry.believed() {
+				end = max(end, p.From+a.spans[p.Span].Count)
+				list = append(list, reaching{p.Span, end})
 			}
+		}
+		d.believed[own] = list
+	}
+	for _, r := range list[sort.Search(len(list), func(i int) bool { return list[i].end > from }):] {
+		s := &a.spans[r.span]
+		if s.FirstSeq >= to {
+			break
+		} else if s.FirstSeq+s.Count > from {
+			spans = append(spans, r.span)
 		}
 	}
 	return spans
@@ -96,7 +115,8 @@ func (d *dispute) reportUnanchored(c *copied, own int32, seq int64, differs map[
 		return
 	}
 	// The copy may start inside a segment whose pack is not at hand.
-	unread = unread || slices.ContainsFunc(d.groups.Gaps, func(g chain.Gap) bool { return g.Chain == int(own) && g.Unsure })
+	i, cut := slices.BinarySearchFunc(d.groups.Gaps, int(own), func(g chain.Gap, own int) int { return g.Chain - own })
+	unread = unread || cut && d.groups.Gaps[i].Unsure
 	// A rewrite of a chain's first record, or of an earlier segment, links to nothing.
 	for _, run := range c.Runs {
 		for _, span := range d.withRun[run.ID] {

@@ -15,6 +15,8 @@ const (
 	// rawPart keeps a record of raw text under the record limit, even if every
 	// byte needs a six-byte escape.
 	rawPart = 1 << 20
+	// maxTornRun stops a file of something else from being stored line by line, under a lock.
+	maxTornRun = 100_000
 )
 
 var unattributed = []byte(`"` + chain.Unattributed + `"`)
@@ -29,6 +31,7 @@ type builder struct {
 	time            int64 // of the latest event that had one
 	kind, eventType string
 	meta            []byte
+	tornRun         int
 }
 
 func newBuilder(out *output, digest *digester, form string, sum []byte) *builder {
@@ -41,11 +44,14 @@ func newBuilder(out *output, digest *digester, form string, sum []byte) *builder
 
 func (b *builder) add(e *entry) error {
 	if e.torn {
+		if b.tornRun++; b.tornRun > maxTornRun {
+			return at(e.line, fmt.Errorf("%w: more than 100,000 lines in a row are not events", ErrNotEvents))
+		}
 		report(b.out.Torn, e.line)
 		b.addRaw(e.text)
 		return b.out.err
 	}
-	if e.timed {
+	if b.tornRun = 0; e.timed {
 		b.time = e.time
 	}
 	if string(e.kind) != b.kind {

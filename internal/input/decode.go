@@ -20,6 +20,13 @@ import (
 // need 8 MiB.
 const maxWindow = 32 << 20
 
+// A stream may give FreeExpansion bytes, and maxRatio more for each byte read.
+// Logs shrink ten to fifty times, so only a bomb comes near that.
+const (
+	FreeExpansion = 32 << 20
+	maxRatio      = 500
+)
+
 // ErrCorrupt is wrapped by the errors of a compressed stream that is damaged,
 // cut short or over the limit, as opposed to one that could not be read.
 var ErrCorrupt = errors.New("cannot decompress")
@@ -120,13 +127,15 @@ func isZstd(magic []byte) bool {
 
 // A watched reader remembers its first error, and repeats it.
 type watched struct {
-	r   io.Reader
-	err error
+	r     io.Reader
+	count int64
+	err   error
 }
 
 func (w *watched) Read(p []byte) (n int, err error) {
 	if w.err == nil {
 		n, w.err = w.r.Read(p)
+		w.count += int64(n)
 	}
 	return n, w.err
 }
@@ -136,11 +145,15 @@ type decompressed struct {
 	r      io.Reader
 	format string
 	source *watched
+	count  int64
 }
 
 func (s *decompressed) Read(p []byte) (int, error) {
+	if s.count > FreeExpansion+maxRatio*s.source.count {
+		return 0, fmt.Errorf("%w %s: it expands more than %d times, which is too much to be an audit log; if it is one, decompress it first", ErrCorrupt, s.format, maxRatio)
+	}
 	n, err := s.r.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if s.count += int64(n); err != nil && !errors.Is(err, io.EOF) {
 		err = s.explain(err)
 	}
 	return n, err

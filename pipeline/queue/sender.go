@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/holdfast-audit/holdfast/internal/input"
 	"github.com/holdfast-audit/holdfast/internal/spool"
 )
 
@@ -118,10 +119,20 @@ func (s *Sender) compress(ctx context.Context, packed *spool.Buffer, body *io.Se
 	if err := encoder.Close(); err != nil {
 		return nil, err
 	}
-	if !disguise && packed.Size() >= body.Size() {
+	if !disguise && (packed.Size() >= body.Size() || body.Size() > input.FreeExpansion && !unpacks(packed.Reader())) {
 		return rewind(body), nil
 	}
 	return packed.Reader(), nil
+}
+
+// unpacks reports whether a worker would read this, and not take it for a bomb.
+func unpacks(packed io.Reader) bool {
+	text, err := input.Decode(packed)
+	if err == nil {
+		defer text.Close()
+		_, err = io.Copy(io.Discard, text)
+	}
+	return err == nil
 }
 
 // compressed reports whether body starts as gzip or zstd. A consumer undoes one
