@@ -110,7 +110,7 @@ func TestCheckingAFile(t *testing.T) {
 		got := s.ok("/v1/check", c.file)
 		require.Regexp(t, "^"+c.want, fmt.Sprint(got["kind"], " ", got["verdict"], " ", got["summary"]))
 	}
-	for _, other := range [][]byte{{}, []byte("%PDF-1.7"), []byte(`{"a":1}`), agentEvents(t, 0, 3)} {
+	for _, other := range [][]byte{{}, []byte("%PDF-1.7"), []byte(`{"a":1}`), agentEvents(t, 3)} {
 		s.refused(http.StatusBadRequest, "neither a proof nor a bundle", "/v1/check", other)
 	}
 	s.refused(http.StatusRequestEntityTooLarge, "10000 bundles", "/v1/check", bytes.Repeat(c.Bundle(0, 0), maxBundles+1))

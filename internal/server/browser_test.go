@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/internal/archivetest"
 	"github.com/holdfast-audit/holdfast/internal/chaintest"
 	"github.com/holdfast-audit/holdfast/internal/server/monitor"
@@ -129,7 +130,7 @@ func TestAnotherSiteCanNeitherPostNorRead(t *testing.T) {
 		return evaluate[string](b, fmt.Sprintf(`fetch(%q, %s).then((r) => r.text(), () => "blocked")`, s.url+path, options))
 	}
 	require.Equal(t, "blocked", try("/v1/verdict", "{}"))
-	try("/v1/events", fmt.Sprintf(`{method: "POST", mode: "no-cors", body: %q}`, agentEvents(t, 0, 3)))
+	try("/v1/events", fmt.Sprintf(`{method: "POST", mode: "no-cors", body: %q}`, agentEvents(t, 3)))
 	require.Contains(t, s.ask("/metrics", nil).text, `holdfast_intake_requests_total{code="403",route="/v1/events"} 1`)
 	require.Empty(t, s.queued())
 }
@@ -139,11 +140,13 @@ func TestTheTimelineAndTheReportDrawEverything(t *testing.T) {
 	drawn := func(selector string) int {
 		return evaluate[int](b, fmt.Sprintf(`document.querySelectorAll(".lanes %s").length`, selector))
 	}
-	sound := newSite(t, showcase(t, false))
+	sound := newSite(t, showcase(t, false), func(s *site) { s.watch.Options.Heads = []anchor.Head{s.Beat().Head} })
 	sound.await(verify.Valid, -1)
 	b.do(chromedp.Navigate(sound.url))
 	require.Zero(t, drawn(":is(.gap, .fork)"))
-	b.looks("page")
+	b.looks("sound")
+	b.do(chromedp.EmulateViewport(1160, 1035, chromedp.EmulateScale(1.5)))
+	b.save("page.png", chromedp.CaptureScreenshot()) // the one in the docs
 
 	a := showcase(t, true)
 	s := newSite(t, a)

@@ -53,7 +53,7 @@ func TestEachRouteNeedsItsOwnToken(t *testing.T) {
 func TestTheAgentsCredentialIsInItsURL(t *testing.T) {
 	s := newSite(t, archivetest.New(t), withTokens)
 	s.url = strings.Replace(s.url, "//", "//agent:"+writeToken+"@", 1)
-	s.ok("/v1/events", agentEvents(t, 0, 32))
+	s.ok("/v1/events", agentEvents(t, 32))
 }
 
 func TestOtherSitesAreTurnedAway(t *testing.T) {
@@ -107,7 +107,7 @@ func TestTLS(t *testing.T) {
 
 	s := newSite(t, archivetest.New(t), func(s *site) { s.config.CertFile, s.config.KeyFile, s.client = certFile, keyFile, donor.Client() })
 	require.True(t, strings.HasPrefix(s.url, "https://"))
-	s.ok("/v1/events", agentEvents(t, 0, 32))
+	s.ok("/v1/events", agentEvents(t, 32))
 
 	c := &certificate{certFile: certFile, keyFile: keyFile, log: s.config.Log}
 	require.NoError(t, c.load())

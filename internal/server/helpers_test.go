@@ -171,9 +171,9 @@ func sample(t testing.TB, path ...string) []byte {
 }
 
 // agentEvents is a batch as the agent posts it.
-func agentEvents(t testing.TB, from, to int) []byte {
+func agentEvents(t testing.TB, n int) []byte {
 	lines := bytes.Split(sample(t, "events", "agent.jsonl"), []byte("\n"))
-	return []byte("[" + string(bytes.Join(lines[from:to], []byte(","))) + "]")
+	return []byte("[" + string(bytes.Join(lines[:n], []byte(","))) + "]")
 }
 
 func zipped(text []byte) []byte {
@@ -186,13 +186,13 @@ func zipped(text []byte) []byte {
 
 func packsOf(a *archivetest.Archive) []string { return glob(a.T, a.Path("packs/*/*.zst")) }
 
-// damage flips a bit in the middle of an archive's only pack.
+// damage changes the middle of an archive's only pack.
 func damage(a *archivetest.Archive) {
 	packs := packsOf(a)
 	require.Len(a.T, packs, 1)
 	text, err := os.ReadFile(packs[0])
 	require.NoError(a.T, err)
-	text[len(text)/2] ^= 1
+	copy(text[len(text)/2:], "someone wrote here")
 	require.NoError(a.T, os.Remove(packs[0])) // it is read-only
 	require.NoError(a.T, os.WriteFile(packs[0], text, 0o644))
 }

@@ -26,7 +26,7 @@ import (
 
 func TestBodiesInAnyFormCountOnce(t *testing.T) {
 	s := newSite(t, archivetest.New(t))
-	segment, events := sample(t, "chains", "drained", "000.json"), agentEvents(t, 0, 32)
+	segment, events := sample(t, "chains", "drained", "000.json"), agentEvents(t, 32)
 	for route, body := range map[string][]byte{"/v1/segments": segment, "/v1/events": events} {
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(body)
 		require.NoError(t, err)
@@ -43,7 +43,7 @@ func TestBodiesInAnyFormCountOnce(t *testing.T) {
 
 func TestABadBodyNamesItsCauseAndQueuesNothing(t *testing.T) {
 	s := newSite(t, archivetest.New(t), func(s *site) { s.config.MaxBody = 3 << 20 })
-	good, events := chaintest.New("a", time.Now()).Run("r", 3).Drain(), agentEvents(t, 0, 4)
+	good, events := chaintest.New("a", time.Now()).Run("r", 3).Drain(), agentEvents(t, 4)
 	spaces := bytes.Repeat([]byte(" "), 4<<20)
 	for _, c := range []struct {
 		status       int
@@ -140,13 +140,13 @@ func TestNoRequestIsConfirmedWhileTheQueueFails(t *testing.T) {
 		return nil
 	}))
 	require.Equal(t, map[int]int{http.StatusServiceUnavailable: 50}, postAtOnce(s, 50))
-	require.NotContains(t, s.refused(503, "send it again", "/v1/events", agentEvents(t, 0, 3)).text, "broker.internal")
+	require.NotContains(t, s.refused(503, "send it again", "/v1/events", agentEvents(t, 3)).text, "broker.internal")
 	s.refused(503, "queue", "/readyz", nil)
 	require.Contains(t, s.ok("/v1/verdict", nil)["trouble"], "turned away")
 	require.Equal(t, http.StatusOK, s.ask("/healthz", nil).status)
 
 	down.Store(false)
-	s.ok("/v1/events", agentEvents(t, 0, 3))
+	s.ok("/v1/events", agentEvents(t, 3))
 	require.Equal(t, http.StatusOK, s.ask("/readyz", nil).status)
 }
 
@@ -183,7 +183,7 @@ func TestALargeBodyIsTakenWhole(t *testing.T) {
 
 // BenchmarkEvents is for profiles. The command's BenchmarkIntake gives the figures.
 func BenchmarkEvents(b *testing.B) {
-	s, body := newSite(b, archivetest.New(b), func(s *site) { s.watch.Every = time.Hour }), agentEvents(b, 0, 32)
+	s, body := newSite(b, archivetest.New(b), func(s *site) { s.watch.Every = time.Hour }), agentEvents(b, 32)
 	b.ReportAllocs()
 	b.SetParallelism(32)
 	b.RunParallel(func(pb *testing.PB) {

@@ -49,7 +49,7 @@ func TestNothingIsValidBeforeTheFirstCheck(t *testing.T) {
 	s.requireNoValid("nothing is known yet")
 	s.refused(http.StatusServiceUnavailable, "checking", "/v1/findings", nil)
 	s.refused(http.StatusServiceUnavailable, "checking", "/v1/chains", nil)
-	s.ok("/v1/events", agentEvents(t, 0, 3))
+	s.ok("/v1/events", agentEvents(t, 3))
 }
 
 func TestDamageToWhatWasVerifiedShows(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-audit/holdfast/internal/archivetest"
+	"github.com/holdfast-audit/holdfast/internal/server/upload"
 )
 
 // begin sends the start of a request that no HTTP client would make.
@@ -35,14 +35,15 @@ func answerOn(t *testing.T, conn net.Conn) string {
 }
 
 func TestLyingLengthsAndSlowBodies(t *testing.T) {
-	s := newSite(t, archivetest.New(t), func(s *site) { s.prepare = func(v *service) { v.room.Patience = time.Second } })
+	s := newSite(t, archivetest.New(t))
+	hasty := newSite(t, s.Archive, func(s *site) { s.prepare = func(v *service) { v.room.Patience = 500 * time.Millisecond } })
 	whole := string(sample(t, "chains", "drained", "000.json"))
 	for _, path := range []string{"/v1/segments", "/v1/events", "/v1/check"} {
 		t.Run(path[4:], func(t *testing.T) {
-			stalled := s.begin(path, "Content-Length: 20000000", whole)
-			dripping := s.begin(path, "Content-Length: 100000", "")
+			stalled := hasty.begin(path, "Content-Length: 9000000", whole)
+			dripping := hasty.begin(path, "Content-Length: 100000", "")
 			go func() {
-				for err := error(nil); err == nil; time.Sleep(300 * time.Millisecond) {
+				for err := error(nil); err == nil; time.Sleep(100 * time.Millisecond) {
 					_, err = dripping.Write([]byte(" "))
 				}
 			}()
@@ -56,25 +57,29 @@ func TestLyingLengthsAndSlowBodies(t *testing.T) {
 			require.Regexp(t, "^408 .*too slowly", answerOn(t, dripping))
 		})
 	}
-	require.Empty(t, s.queued())
+	require.Empty(t, append(s.queued(), hasty.queued()...))
 }
 
 func TestLargeBodiesDoNotCrowdOutTheAgent(t *testing.T) {
-	s := newSite(t, archivetest.New(t), func(s *site) { s.prepare = func(v *service) { v.room.Patience = patience } })
-	part := strings.Repeat(" ", 4<<20)
-	var stalled []net.Conn
-	for range 30 {
-		stalled = append(stalled, s.begin("/v1/segments", "Content-Length: 9000000", part))
+	var others []*upload.Buffer
+	s := newSite(t, archivetest.New(t), func(s *site) {
+		s.prepare = func(v *service) {
+			for _, size := range []int{4 << 20, 128 << 10} {
+				for err := error(nil); err == nil; {
+					others = append(others, v.room.NewBuffer())
+					_, err = others[len(others)-1].Write(make([]byte, size))
+				}
+			}
+		}
+	})
+	large := append(agentEvents(t, 32), strings.Repeat(" ", 200<<10)...)
+	s.refused(http.StatusServiceUnavailable, "busy", "/v1/events", large)
+	s.ok("/v1/events", agentEvents(t, 32))
+	others[0].Close()
+	for range 50 { // more than fits, unless each gives its room back
+		s.ok("/v1/events", large)
 	}
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		require.Equal(c, http.StatusServiceUnavailable, s.ask("/v1/segments", []byte(part)).status)
-	}, patience, 10*time.Millisecond)
-	s.ok("/v1/events", agentEvents(t, 0, 32))
-
-	for _, conn := range stalled {
-		conn.Close()
+	for _, other := range others {
+		other.Close()
 	}
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		require.Equal(c, http.StatusAccepted, s.ask("/v1/events", append(agentEvents(t, 0, 32), part...)).status)
-	}, patience, 10*time.Millisecond)
 }

@@ -69,7 +69,7 @@ func (in *Intake) Take(ctx context.Context, body *upload.Body, events bool) (Acc
 	if events && isEmptyList(body) {
 		return Accepted{}, nil
 	}
-	p := &parcel{text: body.NewBuffer()}
+	p := &parcel{text: body.Room.NewBuffer()}
 	defer p.text.Close()
 	err := upload.ErrTooLarge
 	if body.Size() <= smallBody {

@@ -34,7 +34,11 @@ func CheckedProof(r *verify.ProofReport) *Checked {
 
 // CheckedBundle words the verdict on a copy of some bundles.
 func CheckedBundle(r *verify.CopyReport) *Checked {
-	c := newChecked("bundle", &r.Outcome, "This copy matches the archive: its "+count(r.Records, "record", "records")+" had been anchored by "+moment(r.Anchored)+".")
+	valid := "This copy matches the archive: its " + count(r.Records, "record", "records") + " had been anchored by " + moment(r.Anchored) + "."
+	if r.Records == 0 {
+		valid = "This copy has no records, and nothing in it disagrees with the archive."
+	}
+	c := newChecked("bundle", &r.Outcome, valid)
 	c.Bundle = r
 	return c
 }

@@ -44,7 +44,7 @@ func Summary(s monitor.Status) string {
 	case t == nil:
 		return "The archive is being checked, and nothing is known yet."
 	case s.Verdict == monitor.Checking:
-		return "The store has changed since it was verified, so everything is being checked again."
+		return "The store or the trust file has changed since the last check, so everything is being checked again."
 	case s.Verdict == verify.Failed:
 		return "This archive fails verification: " + cause(t.Findings) + "."
 	case s.Stale:

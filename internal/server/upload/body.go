@@ -41,6 +41,8 @@ func TooLarge(limit int64) error {
 // Body is all that a request sent. It must be closed.
 type Body struct {
 	*Buffer
+	// Room is also for what is made of the body.
+	Room *Room
 	// Limit is the most that it may have, also after decompression.
 	Limit int64
 }
@@ -61,7 +63,7 @@ func (room *Room) Receive(w http.ResponseWriter, r *http.Request, limit int64) (
 	if !room.bodies.TryAcquire(1) {
 		return nil, ErrBusy
 	}
-	b := &Body{&Buffer{room: room}, limit}
+	b := &Body{room.NewBuffer(), room, limit}
 	scratch := copyBuffers.Get().(*[32 << 10]byte)
 	defer copyBuffers.Put(scratch)
 	wire := &paced{body: r.Body, control: http.NewResponseController(w), due: time.Now().Add(room.Patience), patience: room.Patience}
@@ -72,13 +74,10 @@ func (room *Room) Receive(w http.ResponseWriter, r *http.Request, limit int64) (
 	return b, nil
 }
 
-// NewBuffer returns an empty buffer for what is made of the body.
-func (b *Body) NewBuffer() *Buffer { return &Buffer{room: b.room} }
-
 // Close frees the body's room.
 func (b *Body) Close() {
 	b.Buffer.Close()
-	b.room.bodies.Release(1)
+	b.Room.bodies.Release(1)
 }
 
 // Text returns the body as UTF-8, which fails with [ErrTooLarge] past a limit.

@@ -38,6 +38,9 @@ type Buffer struct {
 	memory, disk int64
 }
 
+// NewBuffer returns an empty buffer.
+func (room *Room) NewBuffer() *Buffer { return &Buffer{room: room} }
+
 func (b *Buffer) Write(p []byte) (int, error) {
 	size := b.Size() + int64(len(p))
 	if !grow(b.room.memory, &b.memory, min(size, inMemory)-free) || !grow(b.room.disk, &b.disk, size-inMemory) {
