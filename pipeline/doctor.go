@@ -44,13 +44,12 @@ type doctor struct {
 	checks []Check
 }
 
-func (d *doctor) check(name string, try func() (string, error)) (ok bool) {
+func (d *doctor) check(name string, try func() (string, error)) {
 	d.checks = append(d.checks, Check{Name: name})
 	c := &d.checks[len(d.checks)-1]
 	if c.Detail, c.Err = try(); c.Err != nil {
 		c.Detail = ""
 	}
-	return c.Err == nil
 }
 
 // warn adds to the check under way.

@@ -71,7 +71,7 @@ keeps a small probe for some minutes.`,
 			return err
 		},
 	}
-	f.writerFlags.declare(cmd.Flags())
+	f.declare(cmd.Flags())
 	f.queue.declare(cmd.Flags())
 	return cmd
 }

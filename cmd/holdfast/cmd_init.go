@@ -78,7 +78,7 @@ and not from the archive.`,
 			})
 		},
 	}
-	f.writerFlags.declare(cmd.Flags())
+	f.declare(cmd.Flags())
 	f.pin.declare(cmd.Flags())
 	return cmd
 }

@@ -45,7 +45,7 @@ If it is cut short, run it again.`,
 		},
 	}
 	flags := cmd.Flags()
-	f.writerFlags.declare(flags)
+	f.declare(flags)
 	f.packs.declare(flags)
 	flags.BoolVar(&f.ledger, "ledger", false, "extend only entries and manifests, and no pack")
 	flags.StringVar(&f.period, "for", "", "keep for this `period` from now, such as 10y")

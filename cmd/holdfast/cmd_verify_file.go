@@ -31,15 +31,11 @@ func (c *cli) verifyProof(ctx context.Context, path string, reader *readerFlags,
 }
 
 func proofOffline(file io.Reader, reader *readerFlags) (*verify.ProofReport, error) {
-	trust, err := reader.readTrust()
+	trust, settings, err := reader.readFiles()
 	if err != nil {
 		return nil, err
 	}
-	accept, err := reader.readAccept()
-	if err != nil {
-		return nil, err
-	}
-	return verify.Proof(file, trust, verify.Settings{Accept: accept})
+	return verify.Proof(file, trust, settings)
 }
 
 func (c *cli) verifyCopy(ctx context.Context, path string, reader *readerFlags, watch *watchFlags) error {

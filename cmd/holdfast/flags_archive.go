@@ -78,31 +78,32 @@ func (f *readerFlags) declare(flags *pflag.FlagSet) {
 	pathFlag(flags, &f.accept, "accept", "", "a `file` of known findings to let pass: on each line an id and the reason")
 }
 
-func (f *readerFlags) readAccept() (map[string]string, error) {
-	if f.accept == "" {
-		return nil, nil
+// readFiles reads the trust file and the accepted findings.
+func (f *readerFlags) readFiles() (trust *anchor.Trust, settings verify.Settings, err error) {
+	if trust, err = f.readTrust(); err != nil || f.accept == "" {
+		return trust, settings, err
 	}
 	text, err := readText(f.accept)
 	if err != nil {
-		return nil, err
+		return nil, settings, err
 	}
-	accept, err := verify.ParseAccept(string(text))
-	if err != nil {
-		return nil, usagef("%s: %w", f.accept, err)
+	if settings.Accept, err = verify.ParseAccept(string(text)); err != nil {
+		return nil, settings, usagef("%s: %w", f.accept, err)
 	}
-	return accept, nil
+	return trust, settings, nil
 }
 
 func (f *readerFlags) openArchive(ctx context.Context, progress func(done, total int64)) (*verify.Archive, error) {
-	store, trust, err := f.open(ctx)
+	store, err := f.openStore(ctx)
 	if err != nil {
 		return nil, err
 	}
-	accept, err := f.readAccept()
+	trust, settings, err := f.readFiles()
 	if err != nil {
 		return nil, err
 	}
-	return verify.Open(store, trust, verify.Settings{Accept: accept, Progress: progress})
+	settings.Progress = progress
+	return verify.Open(store, trust, settings)
 }
 
 // stateFlag says where the last head is remembered.

@@ -75,15 +75,11 @@ func (f *serveFlags) newMonitor(ctx context.Context, c *cli) (_ *monitor.Monitor
 		return nil, err
 	}
 	config.Open = func() (*verify.Archive, error) {
-		trust, err := reader.readTrust()
+		trust, settings, err := reader.readFiles()
 		if err != nil {
 			return nil, err
 		}
-		accept, err := reader.readAccept()
-		if err != nil {
-			return nil, err
-		}
-		return verify.Open(store, trust, verify.Settings{Accept: accept})
+		return verify.Open(store, trust, settings)
 	}
 	config.Version = func() string {
 		trust, _ := os.ReadFile(reader.trust) // Open says what is wrong with either

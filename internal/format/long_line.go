@@ -64,7 +64,10 @@ func (l *longLine) advance() bool {
 }
 
 func (l *longLine) Read(p []byte) (int, error) {
-	for len(l.text) == 0 && l.advance() {
+	for len(l.text) == 0 {
+		if !l.advance() {
+			break
+		}
 	}
 	if err := cmp.Or(l.readErr, l.damage); err != nil {
 		return 0, err

@@ -124,7 +124,8 @@ func (r *Reader) Scan(ctx context.Context, from int64, ahead int) iter.Seq2[*Slo
 		end.Store(-1)
 		past := func(i int64) bool { e := end.Load(); return e >= 0 && i > e }
 		indexes := func(yield func(int64) bool) {
-			for i := from; !past(i) && yield(i); i++ {
+			for i := from; !past(i) && yield(i); {
+				i++
 			}
 		}
 		read := func(i int64) result {
