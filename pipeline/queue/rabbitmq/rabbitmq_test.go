@@ -1,6 +1,8 @@
 package rabbitmq_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +35,7 @@ func TestRabbitMQ(t *testing.T) {
 			"a stream":            {"x-queue-type": "stream"},
 			"after 20 deliveries": {"x-queue-type": "quorum"},
 			"after 5 deliveries":  {"x-queue-type": "quorum", "x-delivery-limit": 5},
+			"when it is full":     {"x-queue-type": "quorum", "x-delivery-limit": -1, "x-max-length": 1, "x-overflow": "reject-publish-dlx"},
 		} {
 			queuetest.RefusedByAll(t, declare(t, true, false, args), reason)
 		}
@@ -72,4 +75,17 @@ func TestRabbitMQ(t *testing.T) {
 
 	// The suite's outage kills the server and needs the earlier messages back.
 	queuetest.Run(t, s)
+}
+
+func TestADefaultQueueTypeHidesNoQuorumQueue(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "default.conf")
+	require.NoError(t, os.WriteFile(config, []byte("default_queue_type = quorum\n"), 0o600))
+	t.Setenv("RABBITMQ_CONFIG_FILES", filepath.Dir(config))
+	s := rabbittest.Start(t)
+	queuetest.RefusedByAll(t, s.Queue(t), "after 20 deliveries")
+	for _, args := range []amqp.Table{{"x-queue-type": "classic"}, {"x-delivery-limit": -1}} {
+		q, err := rabbittest.Channel(t).QueueDeclare(queuetest.Name(), true, false, false, false, args)
+		require.NoError(t, err)
+		queuetest.Sender(t, "rabbit://"+q.Name, queue.Options{})
+	}
 }

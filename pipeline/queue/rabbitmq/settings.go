@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -70,7 +71,9 @@ var (
 // call for that, but a declaration that differs is refused with the first
 // difference, and changes nothing.
 func (c *client) arguments(ctx context.Context) (amqp.Table, error) {
-	args := amqp.Table{}
+	// A declaration that names no type gets the virtual host's default, and would
+	// match a quorum queue without showing it to be one.
+	args, guessed := amqp.Table{"x-queue-type": "classic"}, true
 	for {
 		err := c.onChannel(ctx, func(ch *amqp.Channel) error {
 			_, err := ch.QueueDeclare(c.name, true, false, false, false, args)
@@ -79,6 +82,13 @@ func (c *client) arguments(ctx context.Context) (amqp.Table, error) {
 		refusal, ok := errors.AsType[*amqp.Error](err)
 		if !ok || refusal.Code != amqp.PreconditionFailed {
 			return args, err
+		}
+		if guessed && strings.Contains(refusal.Reason, "inequivalent arg 'x-queue-type'") {
+			guessed = false
+			delete(args, "x-queue-type")
+			if strings.HasSuffix(refusal.Reason, "current is none") { // a classic queue from before types were recorded
+				continue
+			}
 		}
 		match := inequivalent.FindStringSubmatch(refusal.Reason)
 		if match == nil || args[match[1]] != nil {
@@ -103,7 +113,8 @@ func (c *client) arguments(ctx context.Context) (amqp.Table, error) {
 func check(args amqp.Table) error {
 	_, deadLetters := args["x-dead-letter-exchange"]
 	deliveries, limited := args["x-delivery-limit"].(int64)
-	rejects := args["x-overflow"] == "reject-publish" || args["x-overflow"] == "reject-publish-dlx"
+	// A quorum queue can be declared with reject-publish-dlx, but then drops its head.
+	rejects := args["x-overflow"] == "reject-publish" || args["x-overflow"] == "reject-publish-dlx" && args["x-queue-type"] != "quorum"
 	switch {
 	case args["x-queue-type"] == "stream":
 		return wire.Refuse("a stream does not keep track of acknowledgements; use a classic or quorum queue")
