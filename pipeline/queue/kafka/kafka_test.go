@@ -24,6 +24,9 @@ func TestSettings(t *testing.T) {
 	queuetest.RefusedByAll(t, s.Queue(t)+"&offset=newest", "skips messages")
 	queuetest.RefusedByAll(t, kafkatest.Topic(t, map[string]string{"cleanup.policy": "compact"}), "cleanup.policy")
 	queuetest.RefusedByAll(t, kafkatest.Topic(t, map[string]string{"retention.bytes": "1000"}), "retention.bytes")
+	for _, limit := range []string{"retention.bytes", "retention.ms"} { // zero keeps nothing; only -1 lifts a limit
+		queuetest.RefusedByAll(t, kafkatest.Topic(t, map[string]string{limit: "0"}), limit)
+	}
 	report, err := queue.Inspect(t.Context(), kafkatest.Topic(t, map[string]string{"retention.ms": "3600000"}), queue.Options{})
 	require.NoError(t, err)
 	require.Equal(t, time.Hour, report.Expiry)

@@ -53,8 +53,10 @@ func locate(ctx context.Context, t queue.Target) (address, topic, error) {
 		err = wire.Refuse("the topic keeps only the last message of each key; set cleanup.policy to delete")
 	case found.config["unclean.leader.election.enable"] == "true":
 		err = wire.Refuse("the topic lets a replica lead that lacks messages; turn unclean.leader.election.enable off")
-	case found.number("retention.bytes") > 0:
+	case found.config["retention.bytes"] == "0" || found.number("retention.bytes") > 0:
 		err = wire.Refuse("the topic drops its oldest messages when it is full; set retention.bytes to -1")
+	case found.config["retention.ms"] == "0":
+		err = wire.Refuse("the topic keeps no message; raise retention.ms, or set it to -1")
 	}
 	return a, found, err
 }
