@@ -50,24 +50,42 @@ func (c *consumer) Lease() time.Duration { return c.lease }
 func (c *consumer) MaxHeld() int { return 50 * int(c.lease.Seconds()) }
 
 func (c *consumer) Pull(ctx context.Context, limit int) ([]queue.Delivery, error) {
-	wait, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	messages, err := c.receiver.ReceiveMessages(wait, min(limit, wire.PullBytes>>20), nil)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		// An idle queue and an outage both run out the time.
-		ctx, cancel := context.WithTimeout(ctx, wire.Timeout)
-		defer cancel()
-		_, err = c.receiver.PeekMessages(ctx, 1, nil)
-	case err == nil && len(messages) == 0:
-		err = errors.New("the connection broke") // which is how the client says so
-	}
+	messages, err := receive(ctx, c.receiver, min(limit, wire.PullBytes>>20))
 	found := make([]queue.Delivery, len(messages))
 	for i, m := range messages {
 		name := cmp.Or(m.MessageID, fmt.Sprintf("%s/%d", c.entity, value(m.SequenceNumber)))
 		found[i] = queue.Delivery{Name: name, Body: takeBody(m), Receipt: m}
 	}
 	return found, err
+}
+
+// A source is the part of a receiver that yields messages.
+type source interface {
+	ReceiveMessages(context.Context, int, *azservicebus.ReceiveMessagesOptions) ([]*message, error)
+	PeekMessages(context.Context, int, *azservicebus.PeekMessagesOptions) ([]*message, error)
+}
+
+// receive returns no messages only after a wait on a link that is known to work.
+func receive(ctx context.Context, from source, limit int) ([]*message, error) {
+	// An idle queue, an outage and a slow login all run out the time. A peek
+	// fails in an outage, and leaves the link open otherwise.
+	for range 2 {
+		wait, cancel := context.WithTimeout(ctx, 3*time.Second)
+		messages, err := from.ReceiveMessages(wait, limit, nil)
+		cancel()
+		if err == nil && len(messages) == 0 {
+			return nil, errors.New("the connection broke") // which is how the client says so
+		} else if !errors.Is(err, context.DeadlineExceeded) {
+			return messages, err
+		}
+		wait, cancel = context.WithTimeout(ctx, wire.Timeout)
+		_, err = from.PeekMessages(wait, 1, nil)
+		cancel()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
 // takeBody moves the body out of m, which can still be settled. The client fills

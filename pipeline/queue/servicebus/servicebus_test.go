@@ -1,6 +1,7 @@
 package servicebus
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -34,15 +35,19 @@ func TestBadSettingsAreRefused(t *testing.T) {
 
 // describe returns what the driver makes of a management endpoint's reply.
 func describe(t *testing.T, status int, reply string) (settings, error) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	return describeAt(t, "", func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
 		fmt.Fprint(w, reply)
-	}))
+	})
+}
+
+func describeAt(t *testing.T, subscription string, endpoint http.HandlerFunc) (settings, error) {
+	server := httptest.NewTLSServer(endpoint)
 	defer server.Close()
 	secret := "Endpoint=sb://" + strings.TrimPrefix(server.URL, "https://") + "/;SharedAccessKeyName=a;SharedAccessKey=b"
 	api, err := admin.NewClientFromConnectionString(secret, &admin.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: server.Client()}})
 	require.NoError(t, err)
-	return (&client{admin: api, entity: "audit"}).usableSettings(t.Context())
+	return (&client{admin: api, entity: "audit", subscription: subscription}).usableSettings(t.Context())
 }
 
 func TestQueueSettings(t *testing.T) {
@@ -79,4 +84,62 @@ func TestEveryFormOfBodyIsRead(t *testing.T) {
 		require.Equal(t, `{"a":1}`, string(takeBody(&message{RawAMQPMessage: &azservicebus.AMQPAnnotatedMessage{Body: body}})))
 	}
 	require.Equal(t, [][]byte{nil, nil}, data, "a held message keeps no body")
+}
+
+func TestASubscriptionMustTakeEveryMessage(t *testing.T) {
+	entry := func(kind, properties string) string {
+		return `<entry xmlns="http://www.w3.org/2005/Atom"><title>a</title><content type="application/xml"><` + kind +
+			` xmlns:i="http://www.w3.org/2001/XMLSchema-instance">` + properties + `</` + kind + `></content></entry>`
+	}
+	rule := func(kind, expression string) string {
+		return entry("RuleDescription", `<Filter i:type="`+kind+`"><SqlExpression>`+expression+`</SqlExpression></Filter><Action i:type="EmptyRuleAction"/>`)
+	}
+	some := rule("SqlFilter", "a = 1")
+	for rules, usable := range map[string]bool{
+		rule("TrueFilter", "1=1"): true, some + rule("SqlFilter", "1 = 1"): true, some: false, "": false,
+	} {
+		_, err := describeAt(t, "workers", func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case !strings.Contains(r.URL.Path, "/Rules"):
+				fmt.Fprint(w, entry("SubscriptionDescription", ""))
+			case r.URL.Query().Has("$skip"):
+				fmt.Fprint(w, `<feed xmlns="http://www.w3.org/2005/Atom"/>`)
+			default:
+				fmt.Fprint(w, `<feed xmlns="http://www.w3.org/2005/Atom">`+rules+`</feed>`)
+			}
+		})
+		if usable {
+			require.NoError(t, err)
+		} else {
+			require.ErrorIs(t, err, queue.ErrSettings)
+			require.ErrorContains(t, err, "its rules do not match")
+		}
+	}
+}
+
+// A slowLink takes longer to open than a receive waits.
+type slowLink struct {
+	open   bool
+	queued []*message
+	outage error
+}
+
+func (l *slowLink) ReceiveMessages(context.Context, int, *azservicebus.ReceiveMessagesOptions) ([]*message, error) {
+	if !l.open || len(l.queued) == 0 {
+		return nil, context.DeadlineExceeded
+	}
+	return l.queued, nil
+}
+
+func (l *slowLink) PeekMessages(context.Context, int, *azservicebus.PeekMessagesOptions) ([]*message, error) {
+	l.open = l.outage == nil
+	return nil, l.outage
+}
+
+func TestASlowLoginIsNotAnEmptyQueue(t *testing.T) {
+	for _, link := range []*slowLink{{queued: []*message{{MessageID: "a"}}}, {}, {outage: context.DeadlineExceeded}} {
+		messages, err := receive(t.Context(), link, 1)
+		require.Equal(t, link.outage, err)
+		require.Equal(t, link.queued, messages)
+	}
 }

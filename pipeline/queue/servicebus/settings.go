@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus/admin"
 
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 	"github.com/holdfast-audit/holdfast/pipeline/queue/internal/wire"
@@ -69,7 +72,27 @@ func (c *client) settings(ctx context.Context) (settings, error) {
 	return settings{
 		true, duration(s.LockDuration), duration(s.DefaultMessageTimeToLive), duration(s.AutoDeleteOnIdle),
 		value(s.MaxDeliveryCount), value(s.RequiresSession), value(s.DeadLetteringOnMessageExpiration), value(s.ForwardTo),
-	}, nil
+	}, c.checkRules(ctx)
+}
+
+// checkRules makes sure that the subscription takes every message. Its topic
+// confirms a message that no rule matches, and drops it.
+func (c *client) checkRules(ctx context.Context) error {
+	for pager := c.admin.NewListRulesPager(c.entity, c.subscription, nil); pager.More(); {
+		page, err := pager.NextPage(ctx)
+		if err != nil || slices.ContainsFunc(page.Rules, matchesAll) {
+			return err
+		}
+	}
+	return wire.Refuse("the subscription drops the messages that its rules do not match; give it a rule with the filter 1=1")
+}
+
+func matchesAll(rule admin.RuleProperties) bool {
+	if sql, ok := rule.Filter.(*admin.SQLFilter); ok {
+		return strings.ReplaceAll(sql.Expression, " ", "") == "1=1"
+	}
+	_, ok := rule.Filter.(*admin.TrueFilter)
+	return ok
 }
 
 func (s settings) check() error {
