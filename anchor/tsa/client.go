@@ -26,7 +26,7 @@ const (
 	queryType = "application/timestamp-query"
 	replyType = "application/timestamp-reply"
 
-	defaultTimeout = 30 * time.Second
+	defaultTimeout = 10 * time.Second
 	maxRetryAfter  = 24 * time.Hour
 )
 

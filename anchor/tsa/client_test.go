@@ -2,6 +2,7 @@ package tsa_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"encoding/pem"
@@ -31,6 +32,13 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func stampAt(t *testing.T, url string, o tsa.ClientOptions) ([]byte, error) {
 	return must(tsa.NewClient(url, o)).Stamp(t.Context(), message)
+}
+
+// flood writes until the reader hangs up.
+func flood(w io.Writer) {
+	for err := error(nil); err == nil; {
+		_, err = w.Write(bytes.Repeat([]byte("a"), 4096))
+	}
 }
 
 func TestClientRefusesBadReplies(t *testing.T) {
@@ -65,11 +73,29 @@ func TestClientRefusesBadReplies(t *testing.T) {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		}, impatient, "no complete reply within 50ms"},
-		"endless": {handler: func(w http.ResponseWriter, _ *http.Request) {
-			for err := error(nil); err == nil; {
-				_, err = w.Write(make([]byte, 4096))
+		"endless": {handler: func(w http.ResponseWriter, _ *http.Request) { flood(w) }, want: "larger than 128 KiB"},
+		"a byte at a time": {func(w http.ResponseWriter, _ *http.Request) {
+			for err := error(nil); err == nil; time.Sleep(5 * time.Millisecond) {
+				_, err = w.Write([]byte{0})
+				w.(http.Flusher).Flush()
 			}
+		}, impatient, "no complete reply within 50ms"},
+		"endless gzip": {handler: func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Encoding", "gzip")
+			flood(gzip.NewWriter(w))
 		}, want: "larger than 128 KiB"},
+		"endless error page": {handler: func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusBadGateway)
+			flood(w)
+		}, want: "HTTP 502"},
+		"endless header": {handler: func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, err := w.(http.Hijacker).Hijack()
+			if assert.NoError(t, err) {
+				defer conn.Close()
+				fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nServer: ")
+				flood(conn)
+			}
+		}, want: "headers exceeded"},
 		"400 with JSON": {handler: func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "{\"message\":\"bad hash\x1b[2J\"}", http.StatusBadRequest)
 		}, want: `HTTP 400 Bad Request: "{\"message\":\"bad hash\x1b[2J\"}"`},

@@ -34,7 +34,7 @@ type ClientOptions struct {
 	Proxy string
 	// Policy is a dotted OID to ask for, and to insist on.
 	Policy string
-	// Timeout bounds a whole request with its reply. The default is 30 seconds.
+	// Timeout bounds a whole request with its reply. The default is 10 seconds.
 	Timeout time.Duration
 }
 
