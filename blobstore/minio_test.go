@@ -158,6 +158,12 @@ var minioTests = map[string]func(*testing.T, *storetest.S3Server){
 		require.Equal(t, "original", content)
 		require.True(t, info.Overwritten)
 		create(t, s, "new", "x")
+		require.NoError(t, s.Delete(t.Context(), "new"))
+		require.Equal(t, []string{"key"}, list(t, s, ""))
+		create(t, s, "new", "y")
+		content, info = read(t, s, "new")
+		require.Equal(t, "y", content)
+		require.Zero(t, info.DeletedAt)
 	},
 	"paging": func(t *testing.T, server *storetest.S3Server) {
 		for _, kind := range []storetest.Kind{storetest.Plain, storetest.Versioned} {

@@ -89,3 +89,57 @@ func TestS3DeletesOnlyWhatIsUnchanged(t *testing.T) {
 	require.NoError(t, s.(blobstore.Bucket).DeleteUnchanged(t.Context(), "key", stat(t, s, "key")))
 	require.Equal(t, `"1"`, rec.only(t, http.MethodDelete).Header.Get("If-Match"))
 }
+
+// Amazon S3 answers 501 to a delete that has both a version id and If-Match.
+func TestS3DeletesTheNullVersion(t *testing.T) {
+	storetest.S3Env(t)
+	for status, want := range map[string]struct{ version, ifMatch string }{
+		"Enabled":   {version: "null"},
+		"Suspended": {ifMatch: `"1"`},
+	} {
+		rec := record(t, func(w http.ResponseWriter, r *http.Request) {
+			switch query := r.URL.Query(); {
+			case query.Has("versioning"):
+				reply(w, http.StatusOK, "<VersioningConfiguration><Status>"+status+"</Status></VersioningConfiguration>")
+			case query.Has("object-lock"):
+				reply(w, http.StatusNotFound, "<Error><Code>ObjectLockConfigurationNotFoundError</Code></Error>")
+			case query.Has("versions"):
+				reply(w, http.StatusOK, "<ListVersionsResult><IsTruncated>false</IsTruncated><Version><Key>key</Key>"+
+					`<VersionId>null</VersionId><IsLatest>true</IsLatest><ETag>"1"</ETag></Version></ListVersionsResult>`)
+			default:
+				w.WriteHeader(http.StatusNoContent)
+			}
+		})
+		require.NoError(t, open(t, storetest.S3URL(rec.addr, "b")).Delete(t.Context(), "key"))
+		request := rec.only(t, http.MethodDelete)
+		require.Equal(t, want.version, request.URL.Query().Get("versionId"), status)
+		require.Equal(t, want.ifMatch, request.Header.Get("If-Match"), status)
+	}
+}
+
+func TestS3RetriesWhatItsStatusDoesNotShowToPass(t *testing.T) {
+	for code, status := range map[string]int{
+		"ConditionalRequestConflict": http.StatusConflict,
+		"RequestTimeout":             http.StatusBadRequest,
+		"ThrottlingException":        http.StatusBadRequest,
+	} {
+		tries := 0
+		s, rec := s3Bucket(t, "", func(w http.ResponseWriter, _ *http.Request) {
+			if tries++; tries == 1 {
+				reply(w, status, "<Error><Code>"+code+"</Code></Error>")
+			} else {
+				reply(w, http.StatusOK, "", "ETag", `"1"`)
+			}
+		})
+		create(t, s, "key", "abc")
+		require.Len(t, rec.take(http.MethodPut), 2, code)
+	}
+}
+
+func TestS3DirectoryBucketIsRefused(t *testing.T) {
+	storetest.S3Env(t)
+	rec := record(t, http.NotFound)
+	_, err := blobstore.Open(t.Context(), storetest.S3URL(rec.addr, "logs--usw2-az1--x-s3"))
+	require.ErrorIs(t, err, blobstore.ErrBadURL)
+	require.ErrorContains(t, err, "general purpose bucket")
+}

@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -37,10 +39,14 @@ type driver struct {
 	options   s3blob.Options
 
 	locks     atomic.Bool // the bucket has Object Lock
+	suspended atomic.Bool // the bucket's versioning is suspended
 	seesHolds atomic.Bool // the credentials may read legal holds
 }
 
 func open(ctx context.Context, u *url.URL) (blobstore.Store, error) {
+	if strings.HasSuffix(u.Host, "--x-s3") {
+		return nil, fmt.Errorf("%w: a directory bucket does not list its keys in order; use a general purpose bucket", blobstore.ErrBadURL)
+	}
 	var opener s3blob.URLOpener
 	b, err := opener.OpenBucketURL(ctx, u)
 	if err != nil {
@@ -101,6 +107,7 @@ func (d *driver) Features(ctx context.Context) (f bucket.Features, err error) {
 		out, err := d.client.GetBucketVersioning(ctx, &s3.GetBucketVersioningInput{Bucket: d.bucket})
 		if err == nil {
 			f.Versioned = out.Status != "" // a suspended bucket keeps its old versions
+			d.suspended.Store(out.Status == types.BucketVersioningStatusSuspended)
 		} else if code(err) == "NotImplemented" {
 			return nil
 		}
@@ -152,6 +159,8 @@ func translate(err error, needs string) error {
 		return bucket.ErrPastEnd
 	case "ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "BadDigest", "IncompleteBody":
 		refusal.Passing = true
+	default: // KMS, behind an encrypted bucket, throttles with status 400
+		_, refusal.Passing = retry.DefaultThrottleErrorCodes[refusal.Code]
 	}
 	return refusal
 }

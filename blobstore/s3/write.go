@@ -78,8 +78,11 @@ func (d *driver) SetHold(ctx context.Context, key, version string, on bool) erro
 
 func (d *driver) Delete(ctx context.Context, key string, v bucket.Version) error {
 	in := &s3.DeleteObjectInput{Bucket: d.bucket, Key: &key, VersionId: optional(v.Version)}
-	if v.Version == "" || v.Version == "null" && v.Current { // any other id names one content for good
-		in.IfMatch = optional(v.ETag)
+	// An id names one content for good, except "null" while versioning is
+	// suspended. S3 takes no condition together with an id, but a plain delete
+	// then removes the null version too, leaving a marker in its place.
+	if v.Version == "" || v.Version == "null" && v.Current && d.suspended.Load() {
+		in.VersionId, in.IfMatch = nil, optional(v.ETag)
 	}
 	_, err := d.client.DeleteObject(ctx, in)
 	return translate(err, "s3:DeleteObject and s3:DeleteObjectVersion, and that the object is not locked")
