@@ -113,3 +113,27 @@ func TestGCSActsOnTheOriginal(t *testing.T) {
 	objects = objects[1:]
 	require.Equal(t, year(2026), stat(t, s, "key").DeletedAt)
 }
+
+// The SDK takes any 200 for the generation that it asked for.
+func TestGCSEmptyDownloadIsNotAnEmptyObject(t *testing.T) {
+	s, _ := gcsBucket(t, &[]string{gcsObject(7, 2026, "")}, func(http.ResponseWriter, *http.Request) {})
+	for _, err := range readErrors(t, s, "key")[:2] {
+		require.Error(t, err)
+		require.NotErrorIs(t, err, blobstore.ErrNotFound)
+	}
+	_, err := s.GetRange(t.Context(), "key", 0, 2)
+	require.ErrorContains(t, err, "not that of an object store")
+}
+
+func TestGCSGivesUpOnADownloadThatAlwaysBreaks(t *testing.T) {
+	tries := 0
+	s, _ := gcsBucket(t, &[]string{gcsObject(7, 2026, "")}, func(w http.ResponseWriter, _ *http.Request) {
+		content := "" // three bytes short
+		if tries++; tries > 50 {
+			content = "abc"
+		}
+		reply(w, http.StatusOK, content, "X-Goog-Generation", "7", "X-Goog-Metageneration", "1", "Content-Length", "3")
+	})
+	_, _, err := blobstore.ReadAll(t.Context(), s, "key", 3)
+	require.ErrorContains(t, err, "broke off")
+}

@@ -50,6 +50,7 @@ func open(ctx context.Context, u *url.URL) (blobstore.Store, error) {
 		}
 		httpClient.Transport = &oauth2.Transport{Base: d.transport, Source: creds.TokenSource}
 	}
+	httpClient.Transport = downloadGuard{httpClient.Transport}
 	// With an emulator, gocloud would otherwise swap in the default HTTP client.
 	options := gcsblob.Options{ClientOptions: []option.ClientOption{option.WithHTTPClient(&httpClient.Client)}}
 	if universe != "" {

@@ -81,11 +81,11 @@ func (d *driver) Stat(_ context.Context, _ string, listed blobstore.Info) (blobs
 
 func (d *driver) Get(ctx context.Context, key, version string, span bucket.Span) (*blobstore.Object, error) {
 	// ReadCompressed keeps GCS from unpacking an object that is labelled gzip.
-	r, err := d.object(key, version).ReadCompressed(true).NewRangeReader(ctx, span.Offset, span.Length)
+	r, err := d.object(key, version).ReadCompressed(true).NewRangeReader(withDownload(ctx), span.Offset, span.Length)
 	if err != nil {
 		return nil, translate(err, "storage.objects.get")
 	}
-	if r.Attrs.Size < 0 || r.Attrs.Generation < 0 { // the SDK has checked the range
+	if r.Attrs.Size < 0 { // the SDK has checked the range
 		_ = r.Close()
 		return nil, bucket.ErrGarbled
 	}
