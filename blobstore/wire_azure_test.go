@@ -149,3 +149,11 @@ func TestAzureErrorsHideTheSASToken(t *testing.T) {
 	}
 	require.Equal(t, "SECRET", rec.only(t, http.MethodGet).URL.Query().Get("sig"))
 }
+
+// The SDK sends no Range header for all the bytes from the first.
+func TestAzureRangeOfEverything(t *testing.T) {
+	s, _ := azureContainer(t, &[]string{azureBlob(azureV1, azureCurrent, "")}, func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, "abc", "x-ms-version-id", azureV1, "ETag", `"0x`+azureV1+`"`)
+	})
+	require.Equal(t, "abc", readRange(t, s, "key", 0, -2))
+}

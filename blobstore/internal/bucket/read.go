@@ -39,7 +39,7 @@ func (s *store) GetRange(ctx context.Context, key string, offset, length int64) 
 			body = http.NoBody
 			_, _, err := o.statOriginal(ctx)
 			return err
-		case length > math.MaxInt64-offset:
+		case length < 0 || length > math.MaxInt64-offset:
 			length = -1
 		}
 		obj, _, err := o.openOriginal(ctx, Span{offset, length})
