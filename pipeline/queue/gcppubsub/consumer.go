@@ -6,6 +6,7 @@ import (
 	"time"
 
 	pb "cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"github.com/googleapis/gax-go/v2/apierror"
 
 	"github.com/holdfast-audit/holdfast/pipeline/queue"
 	"github.com/holdfast-audit/holdfast/pipeline/queue/internal/wire"
@@ -66,7 +67,7 @@ func (c *client) pull(ctx context.Context, limit int) ([]queue.Delivery, error) 
 
 func (c *client) Ack(ctx context.Context, receipts []any) error {
 	return wire.Batches(ctx, receipts, batchSize, func(ctx context.Context, ids []string) error {
-		return c.subscriptions.Acknowledge(ctx, &pb.AcknowledgeRequest{Subscription: c.subscription, AckIds: ids})
+		return failure(c.subscriptions.Acknowledge(ctx, &pb.AcknowledgeRequest{Subscription: c.subscription, AckIds: ids}))
 	})
 }
 
@@ -78,8 +79,24 @@ func (c *client) Renew(ctx context.Context, receipts []any) error {
 
 func (c *client) hide(ctx context.Context, receipts []any, d time.Duration) error {
 	return wire.Batches(ctx, receipts, batchSize, func(ctx context.Context, ids []string) error {
-		return c.subscriptions.ModifyAckDeadline(ctx, &pb.ModifyAckDeadlineRequest{
+		return failure(c.subscriptions.ModifyAckDeadline(ctx, &pb.ModifyAckDeadlineRequest{
 			Subscription: c.subscription, AckIds: ids, AckDeadlineSeconds: int32(d.Seconds()),
-		})
+		}))
 	})
+}
+
+// failure passes over ack ids that have lapsed: their messages are delivered
+// again, and must not stop the others' requests. With exactly-once delivery the
+// service lists them in an error, and has served the ids that it does not list.
+func failure(err error) error {
+	fault, ok := apierror.FromError(err)
+	if !ok || len(fault.Metadata()) == 0 {
+		return err
+	}
+	for _, cause := range fault.Metadata() {
+		if cause != "PERMANENT_FAILURE_INVALID_ACK_ID" {
+			return err
+		}
+	}
+	return nil
 }

@@ -28,7 +28,8 @@ func (c *client) describe(ctx context.Context) (*pb.Subscription, error) {
 		return nil, err
 	case s.Detached || s.Topic == "_deleted-topic_":
 		return nil, wire.Refuse("the subscription no longer has a topic")
-	case s.GetPushConfig().GetPushEndpoint() != "" || s.GetBigqueryConfig().GetTable() != "" || s.GetCloudStorageConfig().GetBucket() != "":
+	case s.GetPushConfig().GetPushEndpoint() != "" || s.GetBigqueryConfig().GetTable() != "" ||
+		s.GetCloudStorageConfig().GetBucket() != "" || s.GetBigtableConfig().GetTable() != "":
 		return nil, wire.Refuse("the subscription delivers elsewhere; use a pull subscription")
 	case s.Filter != "":
 		return nil, wire.Refuse("the subscription drops the messages that its filter does not match; use one with no filter")
