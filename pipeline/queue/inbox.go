@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/printable"
 )
 
 // temporarySuffixes end the names under which common tools write unfinished files.
@@ -115,7 +117,7 @@ type pass struct {
 // skip notes a file that cannot be read.
 func (p *pass) skip(name string, err error) {
 	if p.unreadable++; p.unreadable == 1 {
-		p.firstUnreadable = fmt.Errorf("%s: %s", printable(name), printable(err.Error()))
+		p.firstUnreadable = fmt.Errorf("%s: %s", printable.Line(name), printable.Line(err.Error()))
 	}
 }
 

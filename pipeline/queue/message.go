@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strconv"
 	"time"
+
+	"github.com/holdfast-audit/holdfast/internal/printable"
 )
 
 // A Message is a body that a [Receiver] holds until it is acknowledged or
@@ -37,19 +38,13 @@ type inboxFile interface {
 }
 
 func newMessage(d Delivery) *Message {
-	m := &Message{name: printable(d.Name), receipt: d.Receipt, file: d.file}
+	m := &Message{name: printable.Line(d.Name), receipt: d.Receipt, file: d.file}
 	if d.file != nil {
 		m.body, m.size = d.file, d.file.length()
 	} else {
 		m.body, m.size = memory{bytes.NewReader(d.Body)}, int64(len(d.Body))
 	}
 	return m
-}
-
-// printable escapes what a terminal or a log would act on.
-func printable(name string) string {
-	quoted := strconv.Quote(name)
-	return quoted[1 : len(quoted)-1]
 }
 
 // Name identifies the message to people: a file's path within the inbox, or the
