@@ -83,6 +83,12 @@ func callKMS[T any](ctx context.Context, uri string, call func(context.Context) 
 	}
 	done := make(chan result, 1)
 	go func() {
+		// The drivers use parts of a reply without looking whether they are there.
+		defer func() {
+			if p := recover(); p != nil {
+				done <- result{err: fmt.Errorf("the KMS's reply lacks a part; check that the key is one for signing: %v", p)}
+			}
+		}()
 		value, err := call(ctx)
 		done <- result{value, err}
 	}()
@@ -101,19 +107,25 @@ func callKMS[T any](ctx context.Context, uri string, call func(context.Context) 
 	return r.value, fmt.Errorf("%s: %w", uri, r.err)
 }
 
-// isKMSSettingsError recognises a malformed URI, a missing setting or a missing
-// key. The drivers export no error values, and this package links no SDK whose
-// types it could match, so it goes by text. Anything else counts as an outage,
-// a refused credential included, since those expire and are renewed.
+// isKMSSettingsError recognises a malformed URI, a missing setting, or a key
+// that is missing or cannot sign. The drivers export no error values, and this
+// package links no SDK whose types it could match, so it goes by text. Anything
+// else counts as an outage, a refused credential included, since those expire
+// and are renewed.
 func isKMSSettingsError(err error) bool {
 	return slices.ContainsFunc([]string{
 		"kms specification should be",          // every driver
 		"VAULT_ADDR or BAO_ADDR is not set",    // Vault
 		"no token helper configured",           // Vault
 		"could not read data from transit key", // Vault
+		"could not parse transit key keys",     // Vault, of a symmetric key
+		"Missing Region",                       // AWS
+		"UnsupportedOperationException",        // AWS, of a symmetric key
+		"index out of range [0] with length 0", // AWS, of a key for encryption
 		"NotFoundException",                    // AWS
 		"code = NotFound",                      // GCP
 		"specified key cannot be used to sign", // GCP
+		"unknown algorithm specified by KMS",   // GCP
 		"KeyNotFound",                          // Azure
 	}, func(text string) bool { return strings.Contains(err.Error(), text) })
 }
