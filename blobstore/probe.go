@@ -18,7 +18,7 @@ const (
 	firstProbe, secondProbe = "holdfast probe: first write\n", "holdfast probe: second write\n"
 
 	lockAdvice = "locks need an S3 bucket with Object Lock, a GCS bucket with object retention, " +
-		"or an Azure container with version-level immutability"
+		"or an Azure container with version-level immutability; on any other store, a period needs --lock none"
 )
 
 // blindCreator is a store whose Create looks for the key before it writes.

@@ -23,6 +23,8 @@ type Custody struct {
 	Changed int `json:"changed"`
 	// Gone counts the selected packs that no longer exist, and were left out.
 	Gone int `json:"gone"`
+	// Lost names entries that could not be read, so that their packs may have been left out.
+	Lost []verify.Finding `json:"lost,omitempty"`
 	// Enforced says that the store's locks or holds stand behind the statements.
 	Enforced bool `json:"enforced"`
 	// Receipts is empty if the ledger said it all already.
@@ -56,6 +58,7 @@ func (c *custodian) choose(ctx context.Context, s verify.Selection) (*verify.Inv
 		return nil, nil, err
 	}
 	chosen := stockOf(inventory, packs)
+	c.result.Lost = inventory.Lost
 	if c.result.Packs, c.result.Gone = len(chosen), gone; len(chosen) == 0 && s != (verify.Selection{}) {
 		return nil, nil, errNoPack(gone)
 	}

@@ -24,12 +24,13 @@ const maxModes = 1 << 17
 // A Gate applies [Rules.RefuseVerbatim]. It is safe for concurrent use.
 //
 // Only a run's first record states its mode, and its segments come in any order
-// and to any worker. So a run whose start the gate has not seen is judged by its
+// and to any worker. So a run that starts in an earlier segment is judged by its
 // content: by whether the members that bounded mode replaces hold their markers.
+// A bounded start is not remembered, since another chain may use the same run id.
 type Gate struct {
 	rules Rules
 	mu    sync.Mutex
-	// verbatim has the mode of runs, by their id.
+	// verbatim has the ids of the runs that were refused.
 	verbatim map[string]bool
 }
 
@@ -80,17 +81,14 @@ func (g *Gate) modes(runs []chain.Run) (verbatim []string, unknown map[string]bo
 	}
 	unknown = map[string]bool{}
 	for _, run := range runs {
-		is, known := g.verbatim[run.ID]
-		if run.PayloadMode != "" {
-			is, known = run.PayloadMode == "verbatim", true
-			if run.ID != chain.Unattributed { // every chain has its own
-				g.verbatim[run.ID] = is
-			}
-		}
-		if is {
+		switch {
+		case run.PayloadMode == "verbatim" || run.PayloadMode == "" && g.verbatim[run.ID]:
 			verbatim = append(verbatim, run.ID)
-		} else if !known {
+			g.verbatim[run.ID] = run.ID != chain.Unattributed // every chain has its own
+		case run.PayloadMode == "":
 			unknown[run.ID] = true
+		default:
+			delete(g.verbatim, run.ID)
 		}
 	}
 	return verbatim, unknown

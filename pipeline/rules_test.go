@@ -45,3 +45,18 @@ func TestVerbatimRunIsRefusedWithoutItsStart(t *testing.T) {
 	require.ErrorContains(t, admitted(t, gate, c.Add("run", turn, map[string]string{"userPrompt": "my password"}).Drain()), "verbatim")
 	require.ErrorContains(t, admitted(t, gate, c.Events("run", 1).Drain()), "verbatim", "the run is known by now")
 }
+
+func TestABoundedRunDoesNotVouchForAnotherChain(t *testing.T) {
+	gate := pipeline.Rules{RefuseVerbatim: true}.NewGate()
+	bounded, err := os.ReadFile(testenv.Conformance("chains", "drained", "000.json"))
+	require.NoError(t, err)
+	require.NoError(t, admitted(t, gate, bounded))
+	s, err := chain.Parse(bounded, chain.Options{Describe: true})
+	require.NoError(t, err)
+	require.Equal(t, "bounded", s.Runs[0].PayloadMode)
+
+	other := chaintest.New("other", time.Now()).Run(s.Runs[0].ID, 1)
+	other.Drain()
+	other.Add(s.Runs[0].ID, "agentfootprint.agent.turn_start", map[string]string{"userPrompt": "my password"})
+	require.ErrorContains(t, admitted(t, gate, other.Drain()), "verbatim")
+}

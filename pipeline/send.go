@@ -40,6 +40,8 @@ type Sent struct {
 	Inputs
 	Segments int   `json:"segments"`
 	Records  int64 `json:"records"`
+	// Continued counts the event logs whose earlier lines a cursor left out.
+	Continued int `json:"continued"`
 }
 
 // Send queues each segment in files, folders or stdin as a message of its own, and
@@ -80,6 +82,7 @@ func Send(ctx context.Context, to *queue.Sender, paths []string, o SendOptions) 
 		return result, err
 	}
 	logs.save(result.Refused)
+	result.Continued = int(logs.continued.Load())
 	return result, nil
 }
 

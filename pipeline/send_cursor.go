@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/holdfast-audit/holdfast/chain"
 	"github.com/holdfast-audit/holdfast/chain/eventlog"
@@ -20,7 +21,8 @@ type cursors struct {
 	dir string
 	mu  sync.Mutex
 	// reached has the event logs of this run, and the last hash of those with news.
-	reached map[string]*chain.Hash
+	reached   map[string]*chain.Hash
+	continued atomic.Int64
 }
 
 func (c *cursors) fileOf(log string) cachefile.File {
@@ -37,7 +39,14 @@ func (c *cursors) resume(f input.File) (o eventlog.Options) {
 	c.reached[f.Name] = nil
 	c.mu.Unlock()
 	if sent := c.fileOf(f.Name).Read(); len(sent) == len(chain.Hash{}) {
-		o.Archived = func(h chain.Hash) (int64, bool) { return 0, h == chain.Hash(sent) }
+		count := sync.OnceFunc(func() { c.continued.Add(1) })
+		o.Archived = func(h chain.Hash) (int64, bool) {
+			if h != chain.Hash(sent) {
+				return 0, false
+			}
+			count()
+			return 0, true
+		}
 	}
 	return o
 }

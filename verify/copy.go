@@ -117,10 +117,13 @@ func (d *dispute) read(r io.Reader) ([]string, error) {
 	take := func(s *chain.Segment, err error) error {
 		if input.Refused(err) {
 			f := newFinding(KindBrokenSegment, err, "the copy does not agree with itself: %v", err)
-			if invalid, ok := errors.AsType[*chain.Error](err); ok {
+			f.Advice = advice[KindRewritten]
+			if invalid, ok := errors.AsType[*chain.Error](err); ok && invalid.Code == chain.NotBundle {
+				f.Message = "the file has something other than a bundle: " + err.Error()
+				f.Advice = "a proof goes with --proof, and an event log has no hashes of its own to compare"
+			} else if ok {
 				f.Seq = invalid.Seq
 			}
-			f.Advice = advice[KindRewritten]
 			d.fail(f)
 			return nil
 		}

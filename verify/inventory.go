@@ -18,6 +18,9 @@ type Inventory struct {
 	Head    anchor.Head
 	Entries []Stock
 	Holds   []Hold
+	// Lost has the findings of entries that are missing or were replaced. Any may
+	// have been a batch, whose pack is then not among Entries.
+	Lost []Finding
 }
 
 // Stock is one entry and its objects.
@@ -42,7 +45,7 @@ type Hold struct {
 	Packs    int       `json:"packs"`
 }
 
-// Inventory reads the ledger and nothing else. It takes no notice of findings,
+// Inventory reads the ledger and nothing else. Findings do not stop it,
 // since a damaged archive must be kept too.
 func (a *Archive) Inventory(ctx context.Context) (*Inventory, error) {
 	if err := a.loadLedger(ctx, new(Outcome)); err != nil {
@@ -53,6 +56,11 @@ func (a *Archive) Inventory(ctx context.Context) (*Inventory, error) {
 		return nil, fmt.Errorf("a valid entry is %w; check the store's address and the trust file", ErrNoMatch)
 	}
 	inventory := &Inventory{Head: *head, Holds: a.holds()}
+	for _, f := range a.lasting.Findings {
+		if f.Kind == KindMissingEntry || f.Kind == KindBrokenLink {
+			inventory.Lost = append(inventory.Lost, f)
+		}
+	}
 	for _, e := range a.entries {
 		if e.kind == "" || e.Index > head.Index {
 			continue

@@ -110,7 +110,7 @@ var advice = map[Kind]string{
 	KindForkedLedger:   "history was replaced, or two copies were both written to; compare with a replica",
 	KindStale:          "check that the worker or the scheduled job is running",
 	KindSilentAgent:    "check that the agent is running and that its segments reach the queue",
-	KindBadProof:       "the file was changed or is incomplete; ask for the proof again",
+	KindBadProof:       "bundles go with --bundle; if this was a proof, it was changed or is incomplete, so ask for it again",
 	KindMissingRecords: "ask for a new proof: either the run went on after this one was made, or a part was left out",
 	KindNotAnchored:    "if these records are new, archive them; nothing proves them until then",
 	KindRewritten:      "use `holdfast export` for the records that were anchored",

@@ -23,7 +23,7 @@ func archiveCommand(c *cli) *cobra.Command {
 Files stay in place, and what is archived already is skipped, so it is safe to
 repeat. A bad segment is named and left out, the others are archived, and the
 exit code is 1.`,
-		Args: cobra.MinimumNArgs(1),
+		Args: inputPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			w, err := writer.openWriter(cmd.Context(), c)
 			if err != nil {

@@ -28,6 +28,9 @@ func (f *packFlags) check() error {
 	if f.all == (f.selection != verify.Selection{}) {
 		return usagef("choose the packs either with --run, --chain, --since and --until, or with --all")
 	}
+	if s := f.selection; !s.Until.IsZero() && !s.Since.Before(s.Until) {
+		return usagef("--since must be before --until")
+	}
 	return nil
 }
 
@@ -77,12 +80,11 @@ held until the command is run again, which is safe at any time.`,
 			if err != nil {
 				return err
 			}
-			return c.print(r, func(p page) {
+			return c.printCustody(r, r, func(p page) {
 				p.line("Placed hold %q on %s.", args[0], count(r.Packs, "pack", "packs"))
 				if r.Changed < r.Packs {
 					p.field("unchanged", "%s under this hold already", count(r.Packs-r.Changed, "pack was", "packs were"))
 				}
-				p.custody(r)
 			})
 		},
 	}
@@ -112,13 +114,12 @@ keeps. If it is cut short, run it again.`,
 			if err != nil {
 				return err
 			}
-			return c.print(r, func(p page) {
+			return c.printCustody(r, r, func(p page) {
 				if len(r.Receipts) == 0 {
 					p.line("Hold %q was released already.", args[0])
 				} else {
 					p.line("Released hold %q from %s.", args[0], count(r.Changed, "pack", "packs"))
 				}
-				p.custody(r)
 			})
 		},
 	}
@@ -164,14 +165,28 @@ func (p page) holds(holds []verify.Hold) {
 	}
 }
 
+// printCustody prints a result, and then what every act of custody has. It fails
+// if packs may have been left out.
+func (c *cli) printCustody(result any, r *pipeline.Custody, summary func(page)) error {
+	err := c.print(result, func(p page) {
+		summary(p)
+		p.custody(r)
+	})
+	if len(r.Lost) > 0 {
+		return verdictError(verify.Failed)
+	}
+	return err
+}
+
 func (p page) custody(r *pipeline.Custody) {
 	if r.Gone > 0 {
 		p.field("left out", "%s gone", count(r.Gone, "pack that is", "packs that are"))
 	}
-	if !r.Enforced {
+	if !r.Enforced && len(r.Receipts) > 0 {
 		p.field("not enforced", "it is only anchored: the store locks nothing, and verify reports a pack that goes too early")
 	}
 	if n := len(r.Receipts); n > 0 {
 		p.field("head", "%s", r.Receipts[n-1].Head)
 	}
+	p.findings("The packs of these entries may have been left out; restore them and run this again", r.Lost, false)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,8 @@ import (
 )
 
 func init() { commands = append(commands, proveCommand) }
+
+var startsAsProof = regexp.MustCompile(`^\{"format":"holdfast/\d+",\s*"(run|records)"`)
 
 type proveFlags struct {
 	readerFlags
@@ -29,8 +32,10 @@ that its finalHash was anchored, with no records.
 The exit code is the verdict that the proof gets.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if (f.run == "") == (f.bundle == "") || f.output == "" {
-				return usagef("give either --run or --bundle, and -o FILE (- is stdout)")
+			if (f.run == "") == (f.bundle == "") {
+				return usagef("give either --run or --bundle")
+			} else if f.output == "" {
+				return usagef("say where to write the proof with -o FILE (- is stdout)")
 			}
 			proof, r, err := c.prove(cmd.Context(), &f)
 			if errors.Is(err, verify.ErrProofTooLarge) {
@@ -43,7 +48,7 @@ The exit code is the verdict that the proof gets.`,
 				reportTo = c.stderr
 				_, err = c.stdout.Write(proof)
 			} else if proof != nil {
-				err = replaceFile(f.output, proof, 0o644)
+				err = writeResult(f.output, proof, startsAsProof)
 			}
 			if err != nil {
 				return err

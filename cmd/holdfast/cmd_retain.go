@@ -41,7 +41,7 @@ If it is cut short, run it again.`,
 			if err != nil {
 				return err
 			}
-			return c.print(r, func(p page) { p.retained(r) })
+			return c.printCustody(r, &r.Custody, func(p page) { p.retained(r) })
 		},
 	}
 	flags := cmd.Flags()
@@ -97,5 +97,4 @@ func (p page) retained(r *pipeline.Retained) {
 			p.field("lock", "%s", r.Retention.Lock)
 		}
 	}
-	p.custody(&r.Custody)
 }

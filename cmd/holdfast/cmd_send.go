@@ -27,7 +27,7 @@ a message for a worker. They are durable when send returns. Files stay in place,
 and it is safe to repeat. Of an event log, only the new lines are sent. A bad
 segment is named and left out, the others are sent, and the exit code is 1.
 No store, key or trust file is needed.`,
-		Args: cobra.MinimumNArgs(1),
+		Args: inputPaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			sender, err := to.openSender(cmd.Context(), c)
 			if err != nil {
@@ -47,6 +47,9 @@ No store, key or trust file is needed.`,
 			}
 			return cmp.Or(err, c.print(result, func(p page) {
 				p.line("Sent %s with %s, from %s.", count(r.Segments, "segment", "segments"), count(r.Records, "record", "records"), count(r.Files, "file", "files"))
+				if r.Continued > 0 {
+					p.field("continued", "%s from where the last send ended; --cache none sends all lines again", count(r.Continued, "event log", "event logs"))
+				}
 				if len(r.Refused) > 0 {
 					p.field("refused", "%s, named above", count(len(r.Refused), "input", "inputs"))
 				}

@@ -66,7 +66,7 @@ func (c *cli) serve(ctx context.Context, f *serveFlags) error {
 	}
 	c.log.Info("listening", "url", listening.URL)
 
-	// The worker stops after the intake, so that it can commit the last bodies.
+	// The worker stops after the intake. What it has not taken by then waits in the inbox.
 	serving, stopServing := context.WithCancel(ctx)
 	defer stopServing()
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))

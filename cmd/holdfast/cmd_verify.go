@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -30,9 +31,10 @@ tail. An auditor gives --head instead, from the last report.
 With --bundle, settle whether a copy has the records that were anchored, and
 when. With --proof, check what prove wrote: with the trust file alone or, if a
 store is set, also against the archive.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			switch ctx := cmd.Context(); {
+			case len(args) > 0:
+				return usagef("say what %s is, with --store, --bundle or --proof", args[0])
 			case bundle != "" && proof != "":
 				return usagef("give --bundle or --proof, not both")
 			case report != "" && bundle+proof != "":
@@ -84,12 +86,14 @@ func (c *cli) verifyArchive(ctx context.Context, report string, reader *readerFl
 	return cmp.Or(err, verdictOf(r.Verdict))
 }
 
+var startsAsReport = regexp.MustCompile(`^\s*<!doctype html>`)
+
 func writeReport(name string, t *verify.Timeline) error {
 	var text bytes.Buffer
 	if err := html.Report(monitor.StatusOf(t)).Render(&text); err != nil {
 		return err
 	}
-	if err := replaceFile(name, text.Bytes(), 0o644); err != nil {
+	if err := writeResult(name, text.Bytes(), startsAsReport); err != nil {
 		return usagef("--report: %w", err)
 	}
 	return nil

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/holdfast-audit/holdfast/internal/input"
 )
@@ -15,6 +17,9 @@ import (
 func (c *cli) openInput(path string) (io.ReadCloser, error) {
 	if path == input.Stdin {
 		return io.NopCloser(c.stdin), nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, usagef("%s is a folder; name one file", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -86,6 +91,22 @@ func removeAll(names []string) {
 	for _, name := range names {
 		os.Remove(name)
 	}
+}
+
+// writeResult replaces only an earlier result of the same kind, since the key
+// and the trust file lie one slip away.
+func writeResult(name string, content []byte, sameKind *regexp.Regexp) error {
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		old, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer old.Close()
+		if !sameKind.MatchReader(bufio.NewReader(old)) {
+			return usagef("%s holds something else, and is left as it is; name another file", name)
+		}
+	}
+	return replaceFile(name, content, 0o644)
 }
 
 // replaceFile writes a file whole or not at all. One that exists keeps its mode.

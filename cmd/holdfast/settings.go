@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,12 @@ func envName(flag string) string {
 // applySettings gives each flag that was not passed its value from the
 // environment or, failing that, from the settings file.
 func (c *cli) applySettings(cmd *cobra.Command) (err error) {
+	// A script's unset variable must not turn one check into another, or one run into all.
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if isEmpty(f.Value) {
+			err = fmt.Errorf("--%s was given an empty value", f.Name)
+		}
+	})
 	unset := func(visit func(*pflag.Flag) error) {
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if err == nil && !f.Changed && f.Name != "help" && f.Name != "version" {
@@ -66,6 +73,13 @@ func (c *cli) applySettings(cmd *cobra.Command) (err error) {
 		return set(f, c.configFile+": "+f.Name, values)
 	})
 	return err
+}
+
+func isEmpty(v pflag.Value) bool {
+	if list, ok := v.(pflag.SliceValue); ok {
+		return len(list.GetSlice()) == 0 || slices.Contains(list.GetSlice(), "")
+	}
+	return v.String() == ""
 }
 
 func set(f *pflag.Flag, source string, values []string) error {

@@ -22,6 +22,9 @@ func (d *durationValue) String() string {
 }
 
 func (d *durationValue) Set(text string) error {
+	if text == "" {
+		return errors.New("expected a length of time such as 90s, 12h or 7y")
+	}
 	p, err := period.Parse(text)
 	*d = durationValue(p.Duration())
 	return err
