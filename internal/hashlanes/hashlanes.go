@@ -2,8 +2,9 @@
 //
 // One message is a chain of dependent steps, but sixteen fit side by side in
 // AVX-512 registers, which is over twice as fast as the processor's own SHA
-// instructions. Without AVX-512, in FIPS mode, under the purego build tag, and
-// for messages that are long or few, the work goes to crypto/sha256.
+// instructions. Without AVX-512, those take two messages in turn. With neither,
+// in FIPS mode, under the purego build tag, and for messages that are long or
+// few, the work goes to crypto/sha256.
 package hashlanes
 
 import (
@@ -14,10 +15,18 @@ import (
 )
 
 const (
-	blockSize   = sha256.BlockSize
-	maxMessage  = 64 * blockSize // a longer one would keep its lane after the rest are done
-	minMessages = 10             // fewer leave too many lanes idle
+	blockSize  = sha256.BlockSize
+	maxMessage = 64 * blockSize // a longer one would keep its lane after the rest are done
 )
+
+// A kernel hashes a batch's waiting messages.
+type kernel struct {
+	run         func(*Batch)
+	minMessages int // fewer leave too many lanes idle
+}
+
+// kernels are those that this processor can run, the widest first.
+var kernels = supported()
 
 // A Batch collects messages. The zero value is empty.
 type Batch struct {
@@ -37,7 +46,7 @@ type message struct {
 func (b *Batch) Add(head, tail []byte) {
 	index, size := len(b.sums), len(head)+len(tail)
 	b.sums = append(b.sums, [sha256.Size]byte{})
-	if !haveLanes || size > maxMessage {
+	if len(kernels) == 0 || size > maxMessage {
 		if b.sha == nil {
 			b.sha = sha256.New()
 		}
@@ -63,8 +72,8 @@ func (b *Batch) Add(head, tail []byte) {
 // Sums returns the digests in the order of their messages, and empties the
 // batch. They are valid until the next Add.
 func (b *Batch) Sums() [][sha256.Size]byte {
-	if len(b.waiting) >= minMessages {
-		b.runLanes()
+	if i := slices.IndexFunc(kernels, func(k kernel) bool { return len(b.waiting) >= k.minMessages }); i >= 0 {
+		kernels[i].run(b)
 	} else {
 		for _, m := range b.waiting {
 			b.sums[m.index] = sha256.Sum256(b.padded[m.start:][:m.size])

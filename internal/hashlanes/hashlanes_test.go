@@ -2,6 +2,7 @@ package hashlanes
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,7 +11,15 @@ import (
 )
 
 func TestAgreesWithCryptoSHA256(t *testing.T) {
-	t.Log("lanes in use:", haveLanes)
+	all := kernels
+	defer func() { kernels = all }()
+	for i := range len(all) + 1 {
+		kernels = all[i:]
+		t.Run(fmt.Sprint(len(kernels), " kernels"), agreesWithCryptoSHA256)
+	}
+}
+
+func agreesWithCryptoSHA256(t *testing.T) {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	var b Batch

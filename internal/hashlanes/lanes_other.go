@@ -2,6 +2,4 @@
 
 package hashlanes
 
-const haveLanes = false
-
-func (*Batch) runLanes() { panic("hashlanes: no message waits when there are no lanes") }
+func supported() []kernel { return nil }
