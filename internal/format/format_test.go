@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"io"
+	"strconv"
 	"testing"
 	"time"
 
@@ -91,6 +92,17 @@ func TestASignedManifestMustStillBeTrue(t *testing.T) {
 	}
 }
 
+func TestALongManifestReadsBackInOrder(t *testing.T) {
+	var runs RunIndex
+	for i := range 5000 {
+		runs.Add(0, []chain.Run{{ID: strconv.Itoa(i), Count: 1}})
+	}
+	s := newSample(t)
+	m, err := s.signed(t, func(m *Manifest) { m.Runs = runs.Leaves(m.Nonce) })
+	require.NoError(t, err)
+	require.Equal(t, runs.Leaves(s.Nonce), m.Runs)
+}
+
 func TestARunIsShownPresentOrAbsent(t *testing.T) {
 	s := newSample(t)
 	m, err := s.signed(t, func(*Manifest) {})
@@ -114,7 +126,7 @@ func FuzzManifest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		b, object := s.Batch, encoder().EncodeAll(text, nil)
 		b.Manifest = anchor.Object{SHA256: sha256.Sum256(object), Size: int64(len(object))}
-		segments, runs := newTreeBuilder(), newTreeBuilder()
+		segments, runs := newTreeBuilder(0), newTreeBuilder(0)
 		for i, line := range bytes.Split(bytes.TrimSuffix(text, []byte("\n")), []byte("\n"))[1:] {
 			if i < 3 {
 				segments.add(line)

@@ -45,7 +45,7 @@ func (m *Manifest) marshal() (object []byte, segments, runs anchor.Tree) {
 			object, text = encoder().EncodeAll(text, object), text[:0]
 		}
 	}
-	segmentTree, runTree := newTreeBuilder(), newTreeBuilder()
+	segmentTree, runTree := newTreeBuilder(0), newTreeBuilder(0)
 	for i := range m.Segments {
 		add(segmentTree, m.Segments[i].Append)
 	}
@@ -101,24 +101,6 @@ func (m *Manifest) parse(lines *bufio.Scanner, b *anchor.Batch) error {
 		}
 	}
 	return nil
-}
-
-func parseLeaves[L any, P interface {
-	*L
-	Parse([]byte) error
-}](lines *bufio.Scanner, want anchor.Tree) ([]L, error) {
-	leaves, tree := make([]L, 0, min(want.Size, 1<<16)), newTreeBuilder()
-	for int64(len(leaves)) < want.Size && lines.Scan() {
-		leaves = append(leaves, *new(L))
-		if err := P(&leaves[len(leaves)-1]).Parse(lines.Bytes()); err != nil {
-			return nil, err
-		}
-		tree.add(lines.Bytes())
-	}
-	if tree.tree() != want {
-		return nil, damaged("its leaves do not give the root that was signed")
-	}
-	return leaves, nil
 }
 
 // Run returns the leaf of a run, or nil if the batch has none of its records.

@@ -65,7 +65,10 @@ func (t *text) number(before string, n *int64) {
 		t.buf = strconv.AppendInt(t.buf, *n, 10)
 		return
 	}
-	end := max(0, bytes.IndexAny(t.buf, ",]}"))
+	end := 0
+	for end < len(t.buf) && (t.buf[end]-'0' <= 9 || t.buf[end] == '-') {
+		end++
+	}
 	*n, _ = strconv.ParseInt(string(t.buf[:end]), 10, 64) // the comparison catches errors
 	var again [20]byte
 	t.bad = t.bad || !bytes.Equal(t.buf[:end], strconv.AppendInt(again[:0], *n, 10)) || *n > 1<<53 || *n < -1<<53

@@ -14,20 +14,27 @@ import (
 // treeBuilder computes an RFC 6962 root, one leaf at a time.
 type treeBuilder struct{ leaves *compact.Range }
 
-func newTreeBuilder() treeBuilder {
-	factory := compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
-	return treeBuilder{factory.NewEmptyRange(0)}
+var ranges = &compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
+
+// newTreeBuilder starts at the leaf with this position.
+func newTreeBuilder(first int64) treeBuilder {
+	return treeBuilder{ranges.NewEmptyRange(uint64(first))}
+}
+
+// join adds the leaves of a builder that starts where t ends.
+func (t treeBuilder) join(next treeBuilder) {
+	_ = t.leaves.AppendRange(next.leaves, nil) // otherwise the root is wrong
 }
 
 func (t treeBuilder) add(leaf []byte) {
-	_ = t.leaves.Append(rfc6962.DefaultHasher.HashLeaf(leaf), nil) // a range that starts at 0 takes any leaf
+	_ = t.leaves.Append(rfc6962.DefaultHasher.HashLeaf(leaf), nil) // a range takes any leaf
 }
 
 func (t treeBuilder) tree() anchor.Tree {
 	if t.leaves.End() == 0 {
 		return anchor.Tree{Root: sha256.Sum256(nil)}
 	}
-	root, _ := t.leaves.GetRootHash(nil) // as above
+	root, _ := t.leaves.GetRootHash(nil) // it starts at 0
 	return anchor.Tree{Root: chain.Hash(root), Size: int64(t.leaves.End())}
 }
 
@@ -36,7 +43,7 @@ func auditPaths(size int, leaf func(position int) []byte, positions []int) [][]c
 	if len(positions) == 0 {
 		return nil
 	}
-	nodes, tree := map[compact.NodeID][]byte{}, newTreeBuilder()
+	nodes, tree := map[compact.NodeID][]byte{}, newTreeBuilder(0)
 	for i := range size {
 		_ = tree.leaves.Append(rfc6962.DefaultHasher.HashLeaf(leaf(i)), func(id compact.NodeID, hash []byte) { nodes[id] = hash })
 	}

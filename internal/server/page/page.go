@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/url"
 	"strconv"
+	"sync"
 
 	"github.com/holdfast-audit/holdfast/internal/printable"
 	"github.com/holdfast-audit/holdfast/internal/server/monitor"
@@ -21,10 +22,13 @@ var files embed.FS
 // Assets has the files that pages refer to, under assets/.
 var Assets fs.FS = files
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"count": count, "number": number, "moment": moment, "minute": minute, "day": day, "text": printable.Line, "sentence": sentence,
-	"title": titleOf, "names": names, "short": short, "runLink": runLink,
-}).ParseFS(files, "templates/*.html"))
+// templates are parsed on first use, since most commands show no page.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"count": count, "number": number, "moment": moment, "minute": minute, "day": day, "text": printable.Line, "sentence": sentence,
+		"title": titleOf, "names": names, "short": short, "runLink": runLink,
+	}).ParseFS(files, "templates/*.html"))
+})
 
 // How much is shown at once.
 const (
@@ -43,7 +47,7 @@ type View struct {
 }
 
 // Render writes the view as HTML.
-func (v View) Render(w io.Writer) error { return templates.ExecuteTemplate(w, v.template, v.data) }
+func (v View) Render(w io.Writer) error { return templates().ExecuteTemplate(w, v.template, v.data) }
 
 // A Window is the part of a list that was asked for, with the query that did.
 type Window struct {
