@@ -82,20 +82,18 @@ func BenchmarkInboxBesideArchive(b *testing.B) {
 		require.NoError(b, os.CopyFS(s.path("inbox"), os.DirFS(dir)))
 		return s
 	}
-	for name, flags := range map[string][]string{"defaults": nil, "32MiB-batches": {"--batch-size", "32MiB"}} {
-		b.Run(name, func(b *testing.B) {
-			var archive, worker meter
-			for b.Loop() {
-				archive.run(initSite(b, "archive"), "archive", dir)
-				s := fill(initSite(b, "archive"))
-				worker.run(s, append([]string{"worker", "--once", "--queue", "inbox"}, flags...)...)
-				require.EqualValues(b, segments, result[verify.Status](s, 0, "status").Segments)
-			}
-			archive.report(b, "archive")
-			worker.report(b, "worker")
-			b.ReportMetric(100*archive.wall.Seconds()/worker.wall.Seconds(), "%-of-archive")
-		})
-	}
+	b.Run("drain", func(b *testing.B) {
+		var archive, worker meter
+		for b.Loop() {
+			archive.run(initSite(b, "archive"), "archive", dir)
+			s := fill(initSite(b, "archive"))
+			worker.run(s, "worker", "--once", "--queue", "inbox")
+			require.EqualValues(b, segments, result[verify.Status](s, 0, "status").Segments)
+		}
+		archive.report(b, "archive")
+		worker.report(b, "worker")
+		b.ReportMetric(100*archive.wall.Seconds()/worker.wall.Seconds(), "%-of-archive")
+	})
 	b.Run("rm", func(b *testing.B) {
 		for b.Loop() {
 			b.StopTimer()
