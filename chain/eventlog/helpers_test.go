@@ -43,7 +43,9 @@ func run(t testing.TB, input string, o eventlog.Options) (r result) {
 		require.True(t, segment.Canonical)
 		require.Equal(t, eventlog.Library, segment.Library)
 		r.bundles, r.segments = append(r.bundles, string(bundle)), append(r.segments, segment)
-		for record := range cjson.Elements(cjson.Get(bundle, "records")) {
+		var parsed struct{ Records []json.RawMessage }
+		require.NoError(t, json.Unmarshal(bundle, &parsed))
+		for _, record := range parsed.Records {
 			r.records = append(r.records, string(record))
 		}
 	}

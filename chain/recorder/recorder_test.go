@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -24,7 +25,9 @@ func checked(t require.TestingT, bundle []byte) (records [][]byte) {
 	require.NoError(t, err)
 	require.True(t, segment.Canonical)
 	require.Equal(t, "holdfast", segment.Library)
-	for record := range cjson.Elements(cjson.Get(bundle, "records")) {
+	var parsed struct{ Records []json.RawMessage }
+	require.NoError(t, json.Unmarshal(bundle, &parsed))
+	for _, record := range parsed.Records {
 		records = append(records, record)
 	}
 	return records

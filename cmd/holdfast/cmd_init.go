@@ -115,6 +115,9 @@ func (c *cli) initArchive(ctx context.Context, f *initFlags, flags *pflag.FlagSe
 
 // prepareInit makes the keys and the settings in memory, and opens what they name.
 func (c *cli) prepareInit(ctx context.Context, f *initFlags, flags *pflag.FlagSet) (config pipeline.Config, authorities []tsa.Authority, err error) {
+	if f.store == "" {
+		return config, nil, usagef("say where the archive goes with --store: a folder, or an s3://, gs:// or azblob:// URL")
+	}
 	config = pipeline.Config{Retain: f.retain, Lock: blobstore.Mode(f.lock), Log: c.log}
 	if config.Store, err = f.openStore(ctx); err != nil {
 		return config, nil, err

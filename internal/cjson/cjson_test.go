@@ -123,17 +123,13 @@ func TestWalking(t *testing.T) {
 	object := []byte(`{"a\"":[1,"],\\",{"b":[]}],"c":{}}`)
 	var got []string
 	for key, value := range Members(object) {
-		got = append(got, string(key))
-		for element := range Elements(value) {
-			got = append(got, string(element))
-		}
+		got = append(got, string(key), string(value))
 	}
-	require.Equal(t, []string{`a\"`, `1`, `"],\\"`, `{"b":[]}`, `c`}, got)
+	require.Equal(t, []string{`a\"`, `[1,"],\\",{"b":[]}]`, `c`, `{}`}, got)
 	require.Equal(t, `{}`, string(Get(object, "c")))
 	require.NotNil(t, Get(object, `a"`))
 	require.Nil(t, Get(object, "b"))
 	require.Nil(t, Get([]byte(`["a"]`), "a"))
-	require.Empty(t, slices.Collect(Elements([]byte(`[]`))))
 }
 
 // manyKeys returns an object whose keys are out of order, and the same sorted.

@@ -165,8 +165,5 @@ func FuzzAppend(f *testing.F) {
 		// The walkers are for canonical text, but must survive any.
 		Get(src, "a")
 		String(src)
-		for range Elements(src) {
-			continue
-		}
 	})
 }

@@ -22,8 +22,8 @@ type SegmentLeaf struct {
 	Events bool
 }
 
-// LeafOf returns the leaf of a checked segment.
-func LeafOf(s *chain.Segment) SegmentLeaf {
+// leafOf returns the leaf of a checked segment.
+func leafOf(s *chain.Segment) SegmentLeaf {
 	return SegmentLeaf{Span: s.Span, ID: s.ID, Size: s.Size, Events: s.Library == eventlog.Library}
 }
 
@@ -54,12 +54,12 @@ func (l *SegmentLeaf) Parse(line []byte) error {
 
 // RunLeaf stands for all the records of one run in one batch.
 type RunLeaf struct {
-	// Run is the [RunKey] of the run's id.
+	// Run is the [runKey] of the run's id.
 	Run     chain.Hash
 	Records int64
 	// Segments has the position in the batch of each segment with such records.
 	Segments []int64
-	// Digest is the [PartsDigest] of those records.
+	// Digest is the [partsDigest] of those records.
 	Digest chain.Hash
 }
 
@@ -87,9 +87,9 @@ func (l *RunLeaf) Equal(o *RunLeaf) bool {
 	return l.Run == o.Run && l.Records == o.Records && l.Digest == o.Digest && slices.Equal(l.Segments, o.Segments)
 }
 
-// RunKey hides a run id behind the batch's nonce, so that leaves name no run
+// runKey hides a run id behind the batch's nonce, so that leaves name no run
 // and those of different batches cannot be matched up without the id.
-func RunKey(nonce chain.Hash, runID string) chain.Hash {
+func runKey(nonce chain.Hash, runID string) chain.Hash {
 	return sha256.Sum256(append(append(make([]byte, 0, 128), nonce[:]...), runID...))
 }
 
@@ -101,8 +101,8 @@ type Part struct {
 	Digest chain.Hash
 }
 
-// PartsDigest binds a run's parts in a batch, given by ascending segment.
-func PartsDigest(parts []Part) chain.Hash {
+// partsDigest binds a run's parts in a batch, given by ascending segment.
+func partsDigest(parts []Part) chain.Hash {
 	list := make([]byte, 0, 48)
 	for _, p := range parts {
 		list = binary.BigEndian.AppendUint64(list, uint64(p.Segment))
@@ -134,15 +134,15 @@ func (x *RunIndex) Len() int { return len(x.parts) }
 func (x *RunIndex) Leaves(nonce chain.Hash) []RunLeaf {
 	leaves := make([]RunLeaf, 0, len(x.parts))
 	for id, parts := range x.parts {
-		leaves = append(leaves, NewRunLeaf(nonce, id, parts))
+		leaves = append(leaves, newRunLeaf(nonce, id, parts))
 	}
 	slices.SortFunc(leaves, func(a, b RunLeaf) int { return bytes.Compare(a.Run[:], b.Run[:]) })
 	return leaves
 }
 
-// NewRunLeaf returns the leaf of a run with these parts.
-func NewRunLeaf(nonce chain.Hash, runID string, parts []Part) RunLeaf {
-	leaf := RunLeaf{Run: RunKey(nonce, runID), Digest: PartsDigest(parts), Segments: make([]int64, len(parts))}
+// newRunLeaf returns the leaf of a run with these parts.
+func newRunLeaf(nonce chain.Hash, runID string, parts []Part) RunLeaf {
+	leaf := RunLeaf{Run: runKey(nonce, runID), Digest: partsDigest(parts), Segments: make([]int64, len(parts))}
 	for i, p := range parts {
 		leaf.Segments[i] = p.Segment
 		leaf.Records += p.Records

@@ -200,7 +200,7 @@ var errLineEnd = damaged("a line does not end where the manifest says")
 
 func (p *packReader) deliver(c checked) error {
 	switch {
-	case c.damage == nil && c.segment != nil && c.segment.Canonical && LeafOf(c.segment) == p.Segments[c.position]:
+	case c.damage == nil && c.segment != nil && c.segment.Canonical && leafOf(c.segment) == p.Segments[c.position]:
 		return p.visit(c.position, c.segment, nil)
 	case c.damage == nil:
 		c.damage = damaged("it is not the segment that was anchored")

@@ -55,7 +55,7 @@ func (w *PackWriter) Add(s *chain.Segment) error {
 		w.cut() // a piece of a line shares its frame with nothing
 	}
 	w.runs.Add(len(w.manifest.Segments), s.Runs)
-	w.manifest.Segments = append(w.manifest.Segments, LeafOf(s))
+	w.manifest.Segments = append(w.manifest.Segments, leafOf(s))
 	w.size += s.Size + 1
 	return w.err
 }

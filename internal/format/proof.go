@@ -83,11 +83,11 @@ func CheckRun(given []ProofLeaf, tree anchor.Tree, nonce chain.Hash, id string, 
 		return false
 	}
 	if len(parts) > 0 {
-		want := NewRunLeaf(nonce, id, parts)
+		want := newRunLeaf(nonce, id, parts)
 		return len(given) == 1 && bytes.Equal(given[0].Leaf, want.Append(nil))
 	}
 	// The leaves are sorted, so the run is absent if adjacent ones enclose its key.
-	key := RunKey(nonce, id)
+	key := runKey(nonce, id)
 	below, above := int64(-1), tree.Size
 	for _, l := range given {
 		var leaf RunLeaf
