@@ -37,6 +37,9 @@ missing from the output.`,
 			if format = cmp.Or(format, verify.Bundles); !slices.Contains([]verify.Format{verify.Bundles, verify.Records, verify.CSV}, format) {
 				return usagef("--format %q is not one of bundles, records and csv", format)
 			}
+			if err := checkRange(selection.Since, selection.Until); err != nil {
+				return err
+			}
 			archive, err := reader.openArchive(cmd.Context(), nil)
 			if err != nil {
 				return err

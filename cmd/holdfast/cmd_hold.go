@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -17,21 +18,24 @@ func init() { commands = append(commands, holdCommand) }
 type packFlags struct {
 	selection verify.Selection
 	all       bool
+	acceptFlag
 }
 
 func (f *packFlags) declare(flags *pflag.FlagSet) {
 	declareSelection(flags, &f.selection)
+	f.acceptFlag.declare(flags)
 	flags.BoolVar(&f.all, "all", false, "every pack that exists now")
 }
 
-func (f *packFlags) check() error {
+// check returns the findings that are accepted.
+func (f *packFlags) check() (accepted map[string]string, err error) {
 	if f.all == (f.selection != verify.Selection{}) {
-		return usagef("choose the packs either with --run, --chain, --since and --until, or with --all")
+		return nil, usagef("choose the packs either with --run, --chain, --since and --until, or with --all")
 	}
-	if s := f.selection; !s.Until.IsZero() && !s.Since.Before(s.Until) {
-		return usagef("--since must be before --until")
+	if err := checkRange(f.selection.Since, f.selection.Until); err != nil {
+		return nil, err
 	}
-	return nil
+	return f.readAccept()
 }
 
 // keep does an act of custody with a writer of its own.
@@ -71,7 +75,8 @@ func holdPlaceCommand(c *cli) *cobra.Command {
 held until the command is run again, which is safe at any time.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := packs.check(); err != nil {
+			accepted, err := packs.check()
+			if err != nil {
 				return err
 			}
 			r, err := keep(cmd.Context(), c, &writer, func(w *pipeline.Writer) (*pipeline.Custody, error) {
@@ -80,7 +85,7 @@ held until the command is run again, which is safe at any time.`,
 			if err != nil {
 				return err
 			}
-			return c.printCustody(r, r, func(p page) {
+			return c.printCustody(r, r, accepted, func(p page) {
 				p.line("Placed hold %q on %s.", args[0], count(r.Packs, "pack", "packs"))
 				if r.Changed < r.Packs {
 					p.field("unchanged", "%s under this hold already", count(r.Packs-r.Changed, "pack was", "packs were"))
@@ -114,7 +119,7 @@ keeps. If it is cut short, run it again.`,
 			if err != nil {
 				return err
 			}
-			return c.printCustody(r, r, func(p page) {
+			return c.printCustody(r, r, nil, func(p page) {
 				if len(r.Receipts) == 0 {
 					p.line("Hold %q was released already.", args[0])
 				} else {
@@ -167,7 +172,8 @@ func (p page) holds(holds []verify.Hold) {
 
 // printCustody prints a result, and then what every act of custody has. It fails
 // if packs may have been left out.
-func (c *cli) printCustody(result any, r *pipeline.Custody, summary func(page)) error {
+func (c *cli) printCustody(result any, r *pipeline.Custody, accepted map[string]string, summary func(page)) error {
+	r.Lost = slices.DeleteFunc(r.Lost, func(f verify.Finding) bool { return accepted[f.ID] != "" })
 	err := c.print(result, func(p page) {
 		summary(p)
 		p.custody(r)

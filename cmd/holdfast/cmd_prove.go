@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +12,7 @@ import (
 
 func init() { commands = append(commands, proveCommand) }
 
-var startsAsProof = regexp.MustCompile(`^\{"format":"holdfast/\d+",\s*"(run|records)"`)
+const startsAsProof = `^\{"format":"holdfast/\d+",\s*"(run|records)"`
 
 type proveFlags struct {
 	readerFlags

@@ -8,6 +8,7 @@ import (
 	"github.com/holdfast-audit/holdfast/blobstore"
 	"github.com/holdfast-audit/holdfast/internal/period"
 	"github.com/holdfast-audit/holdfast/pipeline"
+	"github.com/holdfast-audit/holdfast/verify"
 )
 
 func init() { commands = append(commands, retainCommand) }
@@ -35,13 +36,19 @@ If it is cut short, run it again.`,
 			if err != nil {
 				return err
 			}
+			var accepted map[string]string
+			if options.Packs != nil {
+				if accepted, err = f.packs.check(); err != nil {
+					return err
+				}
+			}
 			r, err := keep(cmd.Context(), c, &f.writerFlags, func(w *pipeline.Writer) (*pipeline.Retained, error) {
 				return w.Retain(cmd.Context(), options)
 			})
 			if err != nil {
 				return err
 			}
-			return c.printCustody(r, &r.Custody, func(p page) { p.retained(r) })
+			return c.printCustody(r, &r.Custody, accepted, func(p page) { p.retained(r) })
 		},
 	}
 	flags := cmd.Flags()
@@ -72,8 +79,7 @@ func (f *retainFlags) options() (pipeline.RetainOptions, error) {
 	}
 	if !f.ledger {
 		o.Packs = &f.packs.selection
-		return o, f.packs.check()
-	} else if f.packs != (packFlags{}) {
+	} else if f.packs.all || f.packs.selection != (verify.Selection{}) {
 		return o, usagef("--ledger extends no pack, so leave out --all, --run, --chain, --since and --until")
 	}
 	return o, nil

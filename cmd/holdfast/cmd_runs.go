@@ -25,6 +25,9 @@ func runsCommand(c *cli) *cobra.Command {
 once, and what it says of its runs is kept in --cache.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkRange(filter.Since, filter.Until); err != nil {
+				return err
+			}
 			progress, stop := c.showProgress("reading packs")
 			archive, err := reader.openArchive(cmd.Context(), progress)
 			var list *verify.RunList

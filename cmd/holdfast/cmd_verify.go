@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -86,7 +85,7 @@ func (c *cli) verifyArchive(ctx context.Context, report string, reader *readerFl
 	return cmp.Or(err, verdictOf(r.Verdict))
 }
 
-var startsAsReport = regexp.MustCompile(`^\s*<!doctype html>`)
+const startsAsReport = `^\s*<!doctype html>(?s:.){0,400}<title>Verification report · holdfast`
 
 func writeReport(name string, t *verify.Timeline) error {
 	var text bytes.Buffer

@@ -93,16 +93,16 @@ func removeAll(names []string) {
 	}
 }
 
-// writeResult replaces only an earlier result of the same kind, since the key
+// writeResult replaces only an earlier result of the same kind, known by a pattern, since the key
 // and the trust file lie one slip away.
-func writeResult(name string, content []byte, sameKind *regexp.Regexp) error {
+func writeResult(name string, content []byte, sameKind string) error {
 	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 		old, err := os.Open(name)
 		if err != nil {
 			return err
 		}
 		defer old.Close()
-		if !sameKind.MatchReader(bufio.NewReader(old)) {
+		if !regexp.MustCompile(sameKind).MatchReader(bufio.NewReader(old)) {
 			return usagef("%s holds something else, and is left as it is; name another file", name)
 		}
 	}

@@ -67,30 +67,45 @@ func (f *archiveFlags) open(ctx context.Context) (blobstore.Store, *anchor.Trust
 	return store, trust, err
 }
 
+// acceptFlag names the findings that have been explained.
+type acceptFlag struct{ accept string }
+
+func (f *acceptFlag) declare(flags *pflag.FlagSet) {
+	pathFlag(flags, &f.accept, "accept", "", "a `file` of known findings to let pass: on each line an id and the reason")
+}
+
+func (f *acceptFlag) readAccept() (map[string]string, error) {
+	if f.accept == "" {
+		return nil, nil
+	}
+	text, err := readText(f.accept)
+	if err != nil {
+		return nil, err
+	}
+	accept, err := verify.ParseAccept(string(text))
+	if err != nil {
+		return nil, usagef("%s: %w", f.accept, err)
+	}
+	return accept, nil
+}
+
 // readerFlags are the settings of a command that verifies what it reads.
 type readerFlags struct {
 	archiveFlags
-	accept string
+	acceptFlag
 }
 
 func (f *readerFlags) declare(flags *pflag.FlagSet) {
 	f.archiveFlags.declare(flags)
-	pathFlag(flags, &f.accept, "accept", "", "a `file` of known findings to let pass: on each line an id and the reason")
+	f.acceptFlag.declare(flags)
 }
 
 // readFiles reads the trust file and the accepted findings.
 func (f *readerFlags) readFiles() (trust *anchor.Trust, settings verify.Settings, err error) {
-	if trust, err = f.readTrust(); err != nil || f.accept == "" {
-		return trust, settings, err
+	if trust, err = f.readTrust(); err == nil {
+		settings.Accept, err = f.readAccept()
 	}
-	text, err := readText(f.accept)
-	if err != nil {
-		return nil, settings, err
-	}
-	if settings.Accept, err = verify.ParseAccept(string(text)); err != nil {
-		return nil, settings, usagef("%s: %w", f.accept, err)
-	}
-	return trust, settings, nil
+	return trust, settings, err
 }
 
 func (f *readerFlags) openArchive(ctx context.Context, progress func(done, total int64)) (*verify.Archive, error) {

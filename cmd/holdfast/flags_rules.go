@@ -27,14 +27,14 @@ type listValue interface {
 	pflag.SliceValue
 }
 
-// memberNames is a list in which a stray space cannot make a name match nothing,
+// memberNames is a list in which a stray space or quote cannot make a name match nothing,
 // and so let a secret through.
 type memberNames struct{ listValue }
 
 func (m memberNames) Set(text string) error {
 	for name := range strings.SplitSeq(text, ",") {
-		if name = strings.TrimSpace(name); name == "" || strings.ContainsFunc(name, unicode.IsSpace) {
-			return errors.New("expected names with commas between, such as args,command")
+		if name = strings.TrimSpace(name); name == "" || strings.ContainsFunc(name, unicode.IsSpace) || strings.ContainsAny(name, `"'[];`) {
+			return errors.New("expected names with commas between and no quotes, such as args,command")
 		}
 		if err := m.Append(name); err != nil {
 			return err

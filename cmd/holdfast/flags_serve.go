@@ -28,7 +28,8 @@ type serveFlags struct {
 	monitor  monitor.Config
 	readOnly bool
 
-	inbox, accept                 string
+	inbox string
+	acceptFlag
 	writeTokenFile, readTokenFile string
 }
 
@@ -41,7 +42,7 @@ func (f *serveFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.server.Address, "listen", "127.0.0.1:8080", "the `address` to listen on; any but loopback needs tokens")
 	flags.BoolVar(&f.readOnly, "read-only", false, "only verify: take nothing in, and need no key")
 	pathFlag(flags, &f.inbox, "inbox", "", "without --queue, the `folder` where accepted bodies wait (default: inbox, beside the settings file)")
-	pathFlag(flags, &f.accept, "accept", "", "a `file` of known findings to let pass, as for verify")
+	f.acceptFlag.declare(flags)
 	pathFlag(flags, &f.writeTokenFile, "write-token-file", "", "a `file` with the token for posting, in place of HOLDFAST_WRITE_TOKEN")
 	pathFlag(flags, &f.readTokenFile, "read-token-file", "", "a `file` with the token for reading, in place of HOLDFAST_READ_TOKEN")
 	pathFlag(flags, &f.server.CertFile, "tls-cert", "", "a PEM `file` with the server's certificate chain")
@@ -66,7 +67,7 @@ func readToken(file, variable string) (string, error) {
 
 // newMonitor checks the verifier's settings, and reads nothing of the archive yet.
 func (f *serveFlags) newMonitor(ctx context.Context, c *cli) (_ *monitor.Monitor, err error) {
-	config, reader := f.monitor, readerFlags{f.archiveFlags, f.accept}
+	config, reader := f.monitor, readerFlags{f.archiveFlags, f.acceptFlag}
 	if config.Every <= 0 || config.AllEvery <= 0 {
 		return nil, usagef("--verify-every and --verify-all-every must be longer than 0")
 	}

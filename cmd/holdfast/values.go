@@ -68,3 +68,10 @@ func (s *sizeValue) Set(text string) error {
 	*s = sizeValue(n << shift)
 	return nil
 }
+
+func checkRange(since, until time.Time) error {
+	if !until.IsZero() && !since.Before(until) {
+		return usagef("--since must be before --until")
+	}
+	return nil
+}
