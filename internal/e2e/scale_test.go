@@ -96,3 +96,10 @@ func BenchmarkAddToCorpus(b *testing.B) {
 	s.run(addOne(s)()[1:]...) // warms the cache
 	timeEach(b, s, addOne(s))
 }
+
+// BenchmarkManySegments shows what each segment adds to the memory of verify.
+func BenchmarkManySegments(b *testing.B) {
+	for _, batches := range []int{50, 200} {
+		b.Run(fmt.Sprint(batches*5000), func(b *testing.B) { timeEach(b, grown(b, batches, 5000, 1), always("verify", "verify")) })
+	}
+}

@@ -14,7 +14,20 @@ import (
 // treeBuilder computes an RFC 6962 root, one leaf at a time.
 type treeBuilder struct{ leaves *compact.Range }
 
-var ranges = &compact.RangeFactory{Hash: rfc6962.DefaultHasher.HashChildren}
+var ranges = &compact.RangeFactory{Hash: hashChildren}
+
+// hashLeaf and hashChildren are rfc6962's, without a new hash state for each of
+// a manifest's many nodes. Paths are checked with the library's own.
+func hashLeaf(leaf []byte) []byte { return hashOf(rfc6962.RFC6962LeafHashPrefix, leaf, nil) }
+
+func hashChildren(left, right []byte) []byte {
+	return hashOf(rfc6962.RFC6962NodeHashPrefix, left, right)
+}
+
+func hashOf(prefix byte, a, b []byte) []byte {
+	sum := sha256.Sum256(append(append(append(make([]byte, 0, 512), prefix), a...), b...))
+	return sum[:]
+}
 
 // newTreeBuilder starts at the leaf with this position.
 func newTreeBuilder(first int64) treeBuilder {
@@ -27,7 +40,7 @@ func (t treeBuilder) join(next treeBuilder) {
 }
 
 func (t treeBuilder) add(leaf []byte) {
-	_ = t.leaves.Append(rfc6962.DefaultHasher.HashLeaf(leaf), nil) // a range takes any leaf
+	_ = t.leaves.Append(hashLeaf(leaf), nil) // a range takes any leaf
 }
 
 func (t treeBuilder) tree() anchor.Tree {
@@ -45,7 +58,7 @@ func auditPaths(size int, leaf func(position int) []byte, positions []int) [][]c
 	}
 	nodes, tree := map[compact.NodeID][]byte{}, newTreeBuilder(0)
 	for i := range size {
-		_ = tree.leaves.Append(rfc6962.DefaultHasher.HashLeaf(leaf(i)), func(id compact.NodeID, hash []byte) { nodes[id] = hash })
+		_ = tree.leaves.Append(hashLeaf(leaf(i)), func(id compact.NodeID, hash []byte) { nodes[id] = hash })
 	}
 	paths := make([][]chain.Hash, len(positions))
 	for i, position := range positions {
@@ -54,7 +67,7 @@ func auditPaths(size int, leaf func(position int) []byte, positions []int) [][]c
 		for _, id := range needed.IDs {
 			hashes = append(hashes, nodes[id])
 		}
-		hashes, _ = needed.Rehash(hashes, rfc6962.DefaultHasher.HashChildren) // it has a hash for each id
+		hashes, _ = needed.Rehash(hashes, hashChildren) // it has a hash for each id
 		paths[i] = make([]chain.Hash, len(hashes))
 		for k, hash := range hashes {
 			paths[i][k] = chain.Hash(hash)

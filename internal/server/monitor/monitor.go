@@ -20,7 +20,8 @@ const (
 	DefaultAllEvery = 24 * time.Hour
 )
 
-// maxRest bounds the pause that keeps checks to a fifth of the time.
+// maxRest bounds the pause that keeps checks to a third of the time.
+// A longer pause makes each check larger, and requests wait for the cores.
 const maxRest = time.Minute
 
 // Config is what a monitor needs. Open is required.
@@ -131,7 +132,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		}
 		began := time.Now()
 		m.checkNew(ctx, current)
-		rested = time.After(min(4*time.Since(began), maxRest))
+		rested = time.After(min(2*time.Since(began), maxRest))
 	}
 }
 
