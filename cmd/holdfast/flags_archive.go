@@ -118,6 +118,7 @@ func (f *readerFlags) openArchive(ctx context.Context, progress func(done, total
 		return nil, err
 	}
 	settings.Progress = progress
+	collectEarly()
 	return verify.Open(store, trust, settings)
 }
 

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// collectEarly lets a large heap grow by only a quarter between collections. A
+// reader keeps a little of every segment, and the default would double that.
+func collectEarly() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	switch metrics.Read(live); {
+	case os.Getenv("GOGC") != "":
+	case live[0].Value.Uint64() > 80<<20:
+		debug.SetGCPercent(25)
+	default: // look again after the next collection
+		runtime.AddCleanup(new(*int), func(struct{}) { collectEarly() }, struct{}{})
+	}
+}
