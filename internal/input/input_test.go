@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
@@ -154,6 +155,8 @@ func TestABadFileSpoilsNoOther(t *testing.T) {
 
 func TestStoppingLeavesNoGoroutine(t *testing.T) {
 	files, _ := mixedFolder(t)
+	// A zstd decoder has a channel, and one made in the bubble is fatal outside it.
+	t.Cleanup(func() { zstds = sync.Pool{New: zstds.New} })
 	synctest.Test(t, func(t *testing.T) { // which fails if one is left
 		for item := range (Source{}).Segments(t.Context(), files) {
 			if item.Segment.Line == 200 {
