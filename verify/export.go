@@ -83,7 +83,7 @@ func (a *Archive) planExport(ctx context.Context, out *Outcome, sel *selected, f
 		out.note(forkFinding(links, k, a.describe))
 	}
 	if f == CSV { // its rows say when they were anchored
-		a.byFirstAnchor(links)
+		links = a.byFirstAnchor(links)
 	}
 
 	var pieces []chain.Piece

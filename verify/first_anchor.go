@@ -9,9 +9,11 @@ import (
 	"github.com/holdfast-audit/holdfast/chain"
 )
 
-// byFirstAnchor divides the chains anew, so that records belong to the snapshot
+// byFirstAnchor returns the chains divided anew, so that records belong to the snapshot
 // that first anchored them, and not to the longest segment that has them.
-func (a *Archive) byFirstAnchor(links *chain.Links) {
+func (a *Archive) byFirstAnchor(links *chain.Links) *chain.Links {
+	divided := *links
+	divided.Chains = slices.Clone(links.Chains)
 	forked := map[int]bool{}
 	for _, k := range links.Forks {
 		forked[k.Chain] = true
@@ -21,6 +23,7 @@ func (a *Archive) byFirstAnchor(links *chain.Links) {
 		if !overlaps || forked[i] { // where it forks, a seq is not one record
 			continue
 		}
+		c.Pieces = slices.Clone(c.Pieces)
 		slices.SortStableFunc(c.Pieces, func(p, q chain.Piece) int {
 			return cmp.Or(cmp.Compare(a.spans[p.Span].FirstSeq, a.spans[q.Span].FirstSeq), cmp.Compare(a.sites[p.Span].entry.Index, a.sites[q.Span].entry.Index))
 		})
@@ -30,7 +33,9 @@ func (a *Archive) byFirstAnchor(links *chain.Links) {
 			end := s.FirstSeq + s.Count
 			c.Pieces[k].From, covered = min(max(covered, s.FirstSeq), end), max(covered, end)
 		}
+		divided.Chains[i] = c
 	}
+	return &divided
 }
 
 // longestDelay finds the record that waited longest for its first anchor. A leaf

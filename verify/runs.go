@@ -68,7 +68,7 @@ func (a *Archive) Runs(ctx context.Context, f RunFilter) (*RunList, error) {
 	if err != nil {
 		return list, err
 	}
-	a.byFirstAnchor(links)
+	links = a.byFirstAnchor(links)
 	repeated, err := a.countRepeated(ctx, &list.Outcome, links)
 	if err != nil {
 		return list, err

@@ -78,7 +78,8 @@ func (a *Archive) Timeline(ctx context.Context, o Options) *Timeline {
 		// them again, and reports all that is found or fails here.
 		a.load(ctx, &Outcome{}, plan{depthOf: uniform(runsDescribed)})
 	}
-	t := &Timeline{Report: a.Verify(ctx, o)}
+	r, links := a.verify(ctx, o)
+	t := &Timeline{Report: r, Lanes: a.layOut(r, links)}
 	for _, hold := range a.custody.Holds() {
 		t.Holds = union(t.Holds, []string{hold.Name})
 	}
@@ -87,7 +88,6 @@ func (a *Archive) Timeline(ctx context.Context, o Options) *Timeline {
 			t.CertificateExpires = e.expires
 		}
 	}
-	t.Lanes = a.layOut(t.Report, a.link(ctx, &Outcome{}, true, o))
 	return t
 }
 
@@ -98,7 +98,7 @@ func (a *Archive) StillHas(ctx context.Context, head anchor.Head) (bool, error) 
 }
 
 func (a *Archive) layOut(r *Report, links *chain.Links) []Lane {
-	custody, marks, chains := a.custodyOf(r), marksOf(r), a.describeChains(links)
+	custody, marks := a.custodyOf(r), marksOf(r)
 	agents := make([][]string, len(links.Chains))
 	chainOf := chainIndexes(links, len(a.spans))
 	for _, agent := range slices.Sorted(maps.Keys(a.agents)) {
@@ -108,12 +108,12 @@ func (a *Archive) layOut(r *Report, links *chain.Links) []Lane {
 			}
 		}
 	}
-	lanes := make([]Lane, 0, len(chains))
+	lanes := make([]Lane, 0, len(r.ChainList))
 	for i, c := range links.Chains {
 		if c.ID.IsZero() {
 			continue
 		}
-		l := Lane{Chain: &chains[len(lanes)], Agents: agents[i], Marks: marks[c.ID]}
+		l := Lane{Chain: &r.ChainList[len(lanes)], Agents: agents[i], Marks: marks[c.ID]}
 		for _, p := range c.Pieces {
 			l.add(&a.spans[p.Span], custody[a.sites[p.Span].entry])
 		}

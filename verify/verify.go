@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast-audit/holdfast/anchor"
 	"github.com/holdfast-audit/holdfast/blobstore"
+	"github.com/holdfast-audit/holdfast/chain"
 	"github.com/holdfast-audit/holdfast/internal/ledger"
 )
 
@@ -32,6 +33,12 @@ type Options struct {
 
 // Verify checks the archive. It has no error: what goes wrong is in the report.
 func (a *Archive) Verify(ctx context.Context, o Options) *Report {
+	r, _ := a.verify(ctx, o)
+	return r
+}
+
+// verify also returns the chains that it found.
+func (a *Archive) verify(ctx context.Context, o Options) (*Report, *chain.Links) {
 	r := &Report{}
 	// Recalled before the ledger is read, so that no other process can have
 	// remembered a head that this one has yet to see.
@@ -51,9 +58,9 @@ func (a *Archive) Verify(ctx context.Context, o Options) *Report {
 	r.Packs.Expired = a.checkPacksExist(&r.Outcome, a.entries)
 	a.checkQuarantine(ctx, &r.Outcome, func(e *entry) bool { return depthOf(e) >= packRead })
 	a.checkLocks(ctx, &r.Outcome)
-	links := a.link(ctx, &r.Outcome, whole, o)
+	found := a.link(ctx, &r.Outcome, whole, o)
 	a.summariseLedger(r)
-	a.byFirstAnchor(links)
+	links := a.byFirstAnchor(found)
 	a.summariseChains(r, links)
 	r.LongestDelay = a.longestDelay(ctx, links)
 	a.checkActivity(r, o, links, whole)
@@ -72,7 +79,7 @@ func (a *Archive) Verify(ctx context.Context, o Options) *Report {
 		}
 		r.decide(a.settings.Accept)
 	}
-	return r
+	return r, found
 }
 
 // depthFor says how far into each batch these options go.
