@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-audit/holdfast/internal/period"
 	"github.com/holdfast-audit/holdfast/internal/printable"
 	"github.com/holdfast-audit/holdfast/verify"
 )
@@ -93,13 +94,6 @@ func date(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // roughly writes a length of time in its largest useful unit.
 func roughly(seconds int64) string {
-	switch s := max(seconds, -seconds); {
-	case s < 120:
-		return count(seconds, "second", "seconds")
-	case s < 2*3600:
-		return count(seconds/60, "minute", "minutes")
-	case s < 2*86400:
-		return count(seconds/3600, "hour", "hours")
-	}
-	return count(seconds/86400, "day", "days")
+	n, unit := period.Rough(seconds)
+	return count(n, unit, unit+"s")
 }

@@ -43,11 +43,9 @@ func (t *timeValue) String() string {
 }
 
 func (t *timeValue) Set(text string) error {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if parsed, err := time.Parse(layout, text); err == nil {
-			*t = timeValue(parsed)
-			return nil
-		}
+	if parsed, ok := period.ParseTime(text); ok {
+		*t = timeValue(parsed)
+		return nil
 	}
 	return errors.New("expected a date such as 2027-03-31, or a time with its zone such as 2027-03-31T14:00:00Z")
 }

@@ -1,4 +1,4 @@
-// Package period reads lengths of time as people write them, such as 7y or 90d.
+// Package period deals in times as people write them, such as 7y or 2027-03-31.
 package period
 
 import (
@@ -44,3 +44,26 @@ func (p Period) Duration() time.Duration { return time.Duration(p.years)*365*24*
 
 // String returns the text that was parsed.
 func (p Period) String() string { return p.text }
+
+// Rough gives a length of time in its largest unit that fits twice, such as "hour".
+func Rough(seconds int64) (n int64, unit string) {
+	switch s := max(seconds, -seconds); {
+	case s < 2*60:
+		return seconds, "second"
+	case s < 2*3600:
+		return seconds / 60, "minute"
+	case s < 2*86400:
+		return seconds / 3600, "hour"
+	}
+	return seconds / 86400, "day"
+}
+
+// ParseTime reads an RFC 3339 time, or a date for its start in UTC.
+func ParseTime(text string) (time.Time, bool) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-audit/holdfast/internal/period"
 	"github.com/holdfast-audit/holdfast/internal/server/monitor"
 	"github.com/holdfast-audit/holdfast/internal/server/page"
 )
@@ -55,14 +56,10 @@ func (q *query) number(name string, n *int, least, most int) (err error) {
 	return nil
 }
 
-func (q *query) time(name string, t *time.Time) (err error) {
-	text, layout := strings.TrimSpace(q.Query.Get(name)), time.RFC3339
-	if text == "" {
-		return nil
-	} else if len(text) == len(time.DateOnly) {
-		layout = time.DateOnly
-	}
-	if *t, err = time.Parse(layout, text); err != nil {
+func (q *query) time(name string, t *time.Time) error {
+	text := strings.TrimSpace(q.Query.Get(name))
+	var ok bool
+	if *t, ok = period.ParseTime(text); !ok && text != "" {
 		return badQuery("%q is neither a date such as 2027-03-31, nor a time with its zone such as 2027-03-31T14:00:00Z", text)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/holdfast-audit/holdfast/internal/period"
 	"github.com/holdfast-audit/holdfast/internal/printable"
 	"github.com/holdfast-audit/holdfast/verify"
 )
@@ -100,13 +101,6 @@ func clip(s string, size int) string {
 }
 
 func roughly(seconds int64) string {
-	for _, unit := range []struct {
-		size int64
-		name string
-	}{{86400, "day"}, {3600, "hour"}, {60, "minute"}} {
-		if seconds >= 2*unit.size {
-			return count(seconds/unit.size, unit.name, unit.name+"s")
-		}
-	}
-	return count(seconds, "second", "seconds")
+	n, unit := period.Rough(seconds)
+	return count(n, unit, unit+"s")
 }
