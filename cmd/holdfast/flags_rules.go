@@ -49,8 +49,10 @@ func inputPaths(cmd *cobra.Command, paths []string) error {
 		return errors.New("name the files or folders to read, or - for stdin")
 	}
 	for _, path := range paths {
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != input.Stdin &&
-			cmd.Flags().Changed("digest-fields") && !strings.ContainsAny(path, `./\`) {
+		if !cmd.Flags().Changed("digest-fields") || path == input.Stdin || strings.ContainsAny(path, `./\`) {
+			continue
+		}
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("there is no file %q; if it is a member to digest, put a comma before it and no space", path)
 		}
 	}
