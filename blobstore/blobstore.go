@@ -61,6 +61,7 @@ type Store interface {
 	// lock in the same step. The object appears whole or not at all, and is
 	// durable on return. ErrExists means that another write came first. After
 	// any other error the outcome is unknown: read the key back and compare.
+	// A bucket does that itself after a lost reply, and takes equal bytes for its own.
 	Create(ctx context.Context, key string, body *io.SectionReader, lock Lock) error
 	// Extend makes the original's lock at least as long and as strong as lock.
 	Extend(ctx context.Context, key string, lock Lock) error
